@@ -1,0 +1,116 @@
+"""Guided DDIM over a dance of any length.
+
+One noisy sequence spans the whole dance. At every step the model sees it through overlapping windows, and their
+predictions are cross-faded, so neighbouring windows agree from the start and there is nothing to stitch.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from beatit_core.model.conditions import Conditions
+from beatit_core.model.denoiser import Context, DanceModel
+from beatit_core.model.schedule import SCHEDULES
+
+WINDOWS_PER_BATCH = 16
+Rows = Float[Tensor, "time channels"]
+Progress = Callable[[int, int], None]
+"""Called with the work done and the work in all."""
+
+
+@dataclass(frozen=True)
+class SamplingConfig:
+    steps: int = 12
+    guidance: float = 1.5
+    guided: list[str] = field(default_factory=lambda: ["beats"])
+    """The conditions that guidance strengthens. The paper guides all of them."""
+    fresh_noise: float = 0.0
+    """The share of the noise that is drawn anew at each step; 0 is deterministic DDIM."""
+    overlap_frames: int = 48
+    clean_up: bool = True
+    """Plant the feet, keep the arms out of the torso and settle the pauses on the beats."""
+
+
+def window_frames(length: int, window: int, overlap: int, *, loop: bool) -> Int[Tensor, "windows window"]:
+    """The frames in each window. They wrap round for a loop; otherwise `length` must fill at least one window."""
+    stride = window - overlap
+    if loop:
+        count = max(math.ceil(length / stride), 2)
+        starts = torch.arange(count) * length // count
+    else:
+        starts = torch.linspace(0, length - window, math.ceil((length - window) / stride) + 1).round().long()
+    return (starts[:, None] + torch.arange(window)) % length
+
+
+def _windowed_denoiser(
+    model: DanceModel, conditions: Conditions, config: SamplingConfig, *, loop: bool
+) -> Callable[[Rows, Tensor], Rows]:
+    length, window, device = len(conditions.beats), model.config.window_frames, conditions.beats.device
+    frames = window_frames(length, window, config.overlap_frames, loop=loop).to(device)
+    from_edge = torch.arange(window, device=device)
+    fade = ((torch.minimum(from_edge, from_edge.flip(0)) + 1) / (config.overlap_frames + 1)).clamp_max(1)[:, None]
+    coverage = fade.new_zeros(length, 1).index_add_(0, frames.flatten(), fade.repeat(len(frames), 1))
+    branches = [(config.guidance, conditions), (1 - config.guidance, conditions.without(*config.guided))]
+
+    def encode(given: Conditions, batch: Tensor) -> Context:
+        return model.encode(given.map(lambda values: values[batch]))
+
+    batches = [
+        (weight, batch, encode(given, batch))
+        for weight, given in branches
+        if weight
+        for batch in frames.split(WINDOWS_PER_BATCH)
+    ]
+
+    def denoise(noisy: Rows, level: Tensor) -> Rows:
+        total = torch.zeros_like(noisy)
+        for weight, batch, context in batches:
+            predicted = model.denoise(noisy[batch], level.expand(len(batch)), context)
+            total.index_add_(0, batch.flatten(), (predicted * fade).flatten(0, 1), alpha=weight)
+        return total / coverage
+
+    return denoise
+
+
+@torch.inference_mode()
+def sample(
+    model: DanceModel,
+    conditions: Conditions,
+    config: SamplingConfig,
+    seed: int,
+    *,
+    kept: Rows | None = None,
+    loop: bool = False,
+    progress: Progress | None = None,
+) -> Rows:
+    """Normalised rows for conditions without a batch axis. Values of `kept` that are not NaN are pasted in."""
+    length, device = len(conditions.beats), model.codec.scale.device
+    padding = 0 if loop else max(model.config.window_frames - length, 0)
+
+    def pad(values: Tensor) -> Tensor:
+        return torch.nn.functional.pad(values.to(device), (0, 0, 0, padding), value=torch.nan)
+
+    denoise = _windowed_denoiser(model, conditions.map(pad), config, loop=loop)
+    pasted = None if kept is None else model.codec.normalise(pad(kept))
+    generator = torch.Generator().manual_seed(seed)  # on the CPU, so that a seed means the same on every device
+
+    def draw_noise() -> Rows:
+        return torch.randn(length + padding, model.codec.channels, generator=generator).to(device)
+
+    levels = torch.linspace(1, 0, config.steps + 1, device=device)
+    signals, noises = SCHEDULES[model.config.schedule](levels)
+    noisy = draw_noise()
+    for step in range(config.steps):
+        clean = denoise(noisy, levels[step])
+        clean = clean if pasted is None else torch.where(pasted.isnan(), clean, pasted)
+        noise = (noisy - signals[step] * clean) / noises[step]
+        if config.fresh_noise:
+            noise = math.sqrt(1 - config.fresh_noise) * noise + math.sqrt(config.fresh_noise) * draw_noise()
+        noisy = signals[step + 1] * clean + noises[step + 1] * noise
+        if progress:
+            progress(step + 1, config.steps)
+    return clean[:length]

@@ -1,0 +1,44 @@
+"""From the model's raw dance to the finished one. Every step adjusts the moves; none makes any."""
+
+import numpy as np
+from jaxtyping import Bool, Float
+from scipy.interpolate import PchipInterpolator
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+
+from beatit_core.motion import rhythm
+from beatit_core.motion.clearance import Torso, clear_torso
+from beatit_core.motion.footlock import lock_feet
+from beatit_core.motion.motion import Motion
+from beatit_core.motion.pins import Pins, pass_through
+
+JITTER_SMOOTHING_S = 0.028
+HOMING = 0.12
+LARGEST_RETIMING_S = 0.1
+RETIMING_ROUNDS = 2
+
+
+def settle_on_beats(motion: Motion, fixed: Bool[np.ndarray, " time"]) -> Motion:
+    """Nudge the clock so that a pause that is nearly on a beat lands on it. `fixed` frames keep their time."""
+    times = np.arange(len(motion)) / motion.fps
+    anchors = np.union1d(times[fixed], times[[0, -1]])
+    clock, settled = times, motion
+    for _ in range(RETIMING_ROUNDS if len(motion) > 3 else 0):
+        pauses = rhythm.pause_times(rhythm.joint_speed(settled.joints, motion.fps), motion.fps)
+        if not len(pauses):
+            break
+        knots = np.union1d(anchors, motion.beats)
+        room = np.minimum(np.diff(knots, prepend=knots[0]), np.diff(knots, append=knots[-1]))
+        nearest = pauses[np.searchsorted((pauses[1:] + pauses[:-1]) / 2, knots)]
+        movable = ~np.isin(knots, anchors) & (np.abs(nearest - knots) < np.minimum(LARGEST_RETIMING_S, room / 3))
+        shift = PchipInterpolator(knots, np.where(movable, nearest - knots, 0))(times)
+        clock = np.interp(times + shift, times, clock)
+        settled = motion.at(clock)
+    return settled
+
+
+def clean_up(motion: Motion, contacts: Float[np.ndarray, "time 4"], pins: Pins) -> Motion:
+    motion = pass_through(motion.smoothed(JITTER_SMOOTHING_S), pins)
+    freedom = 1 - gaussian_filter1d(maximum_filter1d(pins.posed, 9).astype(float), 2)
+    motion = clear_torso(motion, Torso(), freedom)
+    motion = lock_feet(motion, contacts, homing=HOMING, posed=pins.posed, placed=pins.placed)
+    return pass_through(settle_on_beats(motion, pins.posed), pins)
