@@ -1,0 +1,1 @@
+"""Keypoints and a matte from a picture."""

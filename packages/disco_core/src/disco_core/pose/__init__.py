@@ -1,0 +1,1 @@
+"""OpenPose keypoints: their order, JSON and drawing."""

@@ -1,0 +1,41 @@
+"""Stick figures, pixel for pixel as DISCO was trained on them."""
+
+import math
+
+import cv2
+import numpy as np
+from jaxtyping import UInt8
+
+from disco_core.pose.keypoints import Pose
+
+LIMBS = (
+    *((1, 2), (1, 5), (2, 3), (3, 4), (5, 6), (6, 7)),
+    *((1, 8), (8, 9), (9, 10), (1, 11), (11, 12), (12, 13)),
+    *((1, 0), (0, 14), (14, 16), (0, 15), (15, 17)),
+)
+_RED_ROUND_THE_WHEEL = [255, 255, 255, 255, 170, 85, 0, 0, 0, 0, 0, 0, 0, 85, 170, 255, 255, 255]
+COLOURS = np.stack([np.roll(_RED_ROUND_THE_WHEEL, shift) for shift in (0, 6, 12)], axis=1).tolist()
+STICK_RADIUS_PX = 4
+LIMB_OPACITY = 0.6
+
+
+def draw_pose(pose: Pose, size: tuple[int, int], radius: int = STICK_RADIUS_PX) -> UInt8[np.ndarray, "height width 3"]:
+    """An RGB picture of `size` (width, height). Points that are NaN or negative are left out, with their limbs."""
+    canvas = np.zeros((size[1], size[0], 3), np.uint8)
+    seen = (pose >= 0).all(axis=1)
+    for point in np.flatnonzero(seen):
+        cv2.circle(canvas, pose[point].astype(int).tolist(), radius, COLOURS[point], cv2.FILLED)
+    for (start, end), colour in zip(LIMBS, COLOURS, strict=False):
+        if not (seen[start] and seen[end]):
+            continue
+        across, down = pose[start] - pose[end]
+        middle = ((pose[start] + pose[end]) / 2).astype(int).tolist()
+        axes = (int(math.hypot(across, down) / 2), radius)
+        outline = np.array(cv2.ellipse2Poly(middle, axes, int(math.degrees(math.atan2(down, across))), 0, 360, 1))
+        # Blending changes nothing outside the limb, so only its box is touched.
+        corner, far = outline.min(axis=0).clip(min=0), (outline.max(axis=0) + 1).clip(min=0)
+        box = canvas[corner[1] : far[1], corner[0] : far[0]]
+        if box.size:
+            with_limb = cv2.fillConvexPoly(box.copy(), (outline - corner).astype(np.int32), colour)
+            box[:] = cv2.addWeighted(box, 1 - LIMB_OPACITY, with_limb, LIMB_OPACITY, 0)
+    return canvas

@@ -1,0 +1,90 @@
+"""A photo together with what was found in it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import cv2
+import numpy as np
+from jaxtyping import Bool, Float, UInt8
+from scipy import ndimage
+
+from dance_common import InputError
+from disco_core.person.finder import Landmark, find_person
+from make_dance.body.mannequin import KEYPOINTS
+from make_dance.media.photo import Photo
+from make_dance.stage.camera import Camera, window_of
+
+CAMERA_DISTANCE_M = 4.0
+SHOULDER_TO_HIP_M = 0.5
+CROP_MARGIN_M = 0.2
+CUT_OUT_SHARE = 0.2  # a picture with this much transparency is a cut-out, and its alpha is the better matte
+ADVICE = "use a clear photo of one person, ideally standing and seen from head to toe"
+
+
+@dataclass(frozen=True)
+class Portrait:
+    image: UInt8[np.ndarray, "height width 3"]
+    matte: Float[np.ndarray, "height width"]
+    points: Float[np.ndarray, "keypoints 2"]
+    """The mannequin's `KEYPOINTS`, in pixels."""
+    visibility: Float[np.ndarray, " keypoints"]
+    metric: Float[np.ndarray, "keypoints 3"]
+    """The detector's rough guess at them in the world's axes."""
+    camera: Camera
+    extent: Float[np.ndarray, "2 2"]
+    """The corners of the photo itself, which a crop may reach beyond."""
+
+    def point(self, *names: str) -> Float[np.ndarray, " 2"]:
+        """The mean of the named keypoints."""
+        return self.points[[KEYPOINTS.index(name) for name in names]].mean(axis=0)
+
+    def contains(self, pixels: Float[np.ndarray, "*batch 2"], margin: float = 0) -> Bool[np.ndarray, "*batch"]:
+        return ((pixels >= self.extent[0] + margin) & (pixels <= self.extent[1] - margin)).all(axis=-1)
+
+    @property
+    def shows_feet(self) -> bool:
+        return bool(self.contains(self.points[[KEYPOINTS.index("left_ankle"), KEYPOINTS.index("right_ankle")]]).any())
+
+    def cropped(self, pixels_per_m: float) -> Self:
+        """Only the person and a margin, at a known scale."""
+        scale, margin = pixels_per_m / self.camera.pixels_per_m, CROP_MARGIN_M * self.camera.pixels_per_m
+        left, top, width, height = cv2.boundingRect((self.matte > 0.5).astype(np.uint8))
+        corner = np.array([left, top]) - margin
+        size = round((width + 2 * margin) * scale), round((height + 2 * margin) * scale)
+        return replace(
+            self,
+            image=window_of(self.image, corner, scale, size, cv2.BORDER_REPLICATE),
+            matte=window_of(self.matte, corner, scale, size, cv2.BORDER_CONSTANT),
+            points=(self.points - corner) * scale,
+            camera=self.camera.window(corner, scale, size),
+            extent=(self.extent - corner) * scale,
+        )
+
+
+def _pieces_under(matte: Float[np.ndarray, "height width"], points: Float[np.ndarray, "points 2"]) -> np.ndarray:
+    """`matte` without the specks and bystanders that touch no keypoint."""
+    pieces = ndimage.label(matte > 0.1)[0]
+    held = ndimage.map_coordinates(pieces, points.T[::-1] - 0.5, order=0)
+    return matte * np.isin(pieces, held[held > 0])
+
+
+def analyse(photo: Photo) -> Portrait:
+    person = find_person(photo.pixels)
+    if person is None:
+        raise InputError(f"{photo.path}: nobody was found in it; {ADVICE}.")
+    rows = [Landmark[name.upper()] for name in KEYPOINTS]
+    shoulders, hips = [Landmark.LEFT_SHOULDER, Landmark.RIGHT_SHOULDER], [Landmark.LEFT_HIP, Landmark.RIGHT_HIP]
+    neck, pelvis = person.points[shoulders].mean(axis=0), person.points[hips].mean(axis=0)
+    is_cut_out = photo.alpha is not None and (photo.alpha < 0.5).mean() > CUT_OUT_SHARE
+    own_matte = photo.alpha if photo.alpha is not None and is_cut_out else person.matte
+    # Alpha that covers far more than the person is a frame or a scene, not their outline.
+    matte = _pieces_under(own_matte if own_matte.sum() < 1.5 * person.matte.sum() else person.matte, person.points)
+    size = photo.size
+    if ((neck + pelvis) / 2 > size).any() or not (matte > 0.5).any():
+        raise InputError(f"{photo.path}: only a head and shoulders are in it; {ADVICE}.")
+    # Whatever lens took the photo, a camera at chest height and a few steps away explains the person well enough.
+    focal = float(np.linalg.norm(neck - pelvis)) / SHOULDER_TO_HIP_M * CAMERA_DISTANCE_M
+    camera = Camera(focal, (neck + pelvis) / 2, np.array([0, -CAMERA_DISTANCE_M, SHOULDER_TO_HIP_M / 3]), size)
+    metric = person.metric[rows][:, [0, 2, 1]] * [1, 1, -1]
+    visibility = (person.visibility * person.in_picture)[rows]
+    return Portrait(photo.pixels, matte, person.points[rows], visibility, metric, camera, np.array([(0, 0), size], float))

@@ -1,0 +1,14 @@
+"""Slight shading. The photo's texture is divided by it and every frame multiplied, so only its change shows."""
+
+import numpy as np
+from jaxtyping import Float
+
+TOWARD_LIGHT = np.array([-0.15, -0.8, 0.58])
+DARKEST, BRIGHTEST = 0.72, 1.0
+HEADROOM = 0.78  # the texture is stored this much darker, so that dividing does not clip white clothes
+
+
+def brightness(normals: Float[np.ndarray, "*batch 3"]) -> Float[np.ndarray, "*batch"]:
+    """What to multiply the stored texture by."""
+    lit = np.clip(0.25 + 0.75 * normals @ TOWARD_LIGHT, 0, 1)
+    return (DARKEST + (BRIGHTEST - DARKEST) * lit) / HEADROOM

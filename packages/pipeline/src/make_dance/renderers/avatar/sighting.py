@@ -1,0 +1,88 @@
+"""What the photo shows of each chart. A doubtful pixel is left out: a filled gap is better than a printed hand."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from jaxtyping import Bool, Float
+
+from beatit_core.motion import rotations as rot
+from beatit_core.motion.skeleton import ARMS, Joint
+from make_dance.body.figure import Figure
+from make_dance.body.mannequin import KEYPOINTS, vertex_normals
+from make_dance.body.silhouette import sample
+from make_dance.renderers.avatar.charts import Chart, Part, parts_of_faces
+from make_dance.renderers.avatar.lighting import brightness
+from make_dance.stage.inpaint import grow
+from make_dance.stage.raster import NOTHING, interpolate, rasterise
+
+ARM_PARTS = (Part.LEFT_ARM, Part.RIGHT_ARM)
+LEAST_FACING = {Part.HEAD: 0.12, Part.LEFT_ARM: 0.5, Part.RIGHT_ARM: 0.5, Part.LEFT_FOOT: 0.15, Part.RIGHT_FOOT: 0.15}
+USUAL_LEAST_FACING = 0.35  # the cosine to the camera below which the photo is stretched too far
+MATTE_MARGIN_M, HEAD_MATTE_MARGIN_M = 0.012, 0.006
+FOREARM_MARGIN_M, HAND_MARGIN_M = 0.022, 0.04  # the fit can be this far off
+HIDDEN_BEHIND_M, ARM_HIDDEN_BEHIND_M = 0.025, 0.08
+SEEN_VISIBILITY = 0.5
+
+
+@dataclass(frozen=True)
+class Sighting:
+    colours: Float[np.ndarray, "height width 3"]
+    seen: Bool[np.ndarray, "height width"]
+    used: Bool[np.ndarray, "height width"]
+    """Where the chart has any surface at all."""
+    bind_points: Float[np.ndarray, "height width 3"]
+    angles: Float[np.ndarray, "height width"]
+    hand: Float[np.ndarray, "height width"]
+    """How much of each pixel belongs to a hand."""
+
+
+class PhotoView:
+    """The fitted body as the photo's camera sees it."""
+
+    def __init__(self, figure: Figure, pixels_per_m: float) -> None:
+        self.body, self.portrait = body, portrait = figure.body, figure.portrait.cropped(pixels_per_m)
+        posed = body.posed(figure.pose.rotations[0], figure.pose.joints[0])
+        normals, self.pixels = vertex_normals(posed, body.faces), portrait.camera.project(posed)
+        facing = (normals * rot.unit(portrait.camera.position_m - posed)).sum(axis=1)
+        hands = body.share(Joint.LEFT_WRIST, Joint.RIGHT_WRIST)
+        doubted, self.blocked = np.zeros(len(posed)), {}
+        parts = parts_of_faces(body)
+        self.depth, self.bare_depth = self._depth(parts >= 0), self._depth(parts != Part.SKIRT)
+        for side, part, (_, elbow, wrist, _) in zip(("left", "right"), ARM_PARTS, ARMS, strict=True):
+            if portrait.visibility[KEYPOINTS.index(f"{side}_wrist")] < SEEN_VISIBILITY:
+                doubted += body.share(elbow, wrist)
+            margins = ((elbow, FOREARM_MARGIN_M), (wrist, HAND_MARGIN_M))
+            self.blocked[part] = np.min([self._in_front(body.share(joint), metres) for joint, metres in margins], axis=0)
+        self.values = np.column_stack([self.pixels, facing * (1 - doubted), brightness(normals), hands, body.vertices])
+        self.to_outside_m = cv2.distanceTransform((portrait.matte > 0.7).astype(np.uint8), cv2.DIST_L2, 5) / pixels_per_m
+
+    def _depth(self, faces: Bool[np.ndarray, " faces"]) -> Float[np.ndarray, "height width"]:
+        corners = self.pixels[self.body.faces[faces]]
+        seen = rasterise(corners, *self.portrait.camera.size)
+        return np.where(seen == NOTHING, np.inf, interpolate(seen, corners, corners[..., 2:])[..., 0])
+
+    def _in_front(self, share: Float[np.ndarray, " vertices"], margin_m: float) -> Float[np.ndarray, "height width"]:
+        """The depth beyond which this piece of an arm may hide something, in a margin around it."""
+        depth = self._depth(share[self.body.faces].mean(axis=1) > 0.4)
+        covered = np.isfinite(depth)
+        near = grow(covered, margin_m * self.portrait.camera.pixels_per_m)
+        return np.where(near, depth.min() - ARM_HIDDEN_BEHIND_M, np.inf)
+
+    def sight(self, part: Part, chart: Chart) -> Sighting:
+        flat = np.pad(chart.corners, ((0, 0), (0, 0), (0, 1)))
+        faces = rasterise(flat, *chart.size)
+        values = np.concatenate([self.values[self.body.faces[chart.faces]], chart.angles[..., None]], axis=-1)
+        texels, used = interpolate(faces, flat, values), faces != NOTHING
+        pixels, (depth, facing, light, hand) = texels[..., :2], np.moveaxis(texels[..., 2:6], -1, 0)
+        colours = cv2.remap(self.portrait.image, pixels - 0.5, None, cv2.INTER_CUBIC) / np.maximum(light, 0.5)[..., None]
+
+        # Legs take the colours of a skirt over them, so that a knee that pokes through is not noticed.
+        nearest = self.depth if part == Part.SKIRT else self.bare_depth
+        seen = used & (facing > LEAST_FACING.get(part, USUAL_LEAST_FACING)) & self.portrait.contains(pixels, margin=2)
+        seen &= depth < sample(nearest, pixels) + (ARM_HIDDEN_BEHIND_M if part in (*ARM_PARTS, Part.SKIRT) else HIDDEN_BEHIND_M)
+        seen &= sample(self.to_outside_m, pixels) > (HEAD_MATTE_MARGIN_M if part == Part.HEAD else MATTE_MARGIN_M)
+        for arm, blocked in self.blocked.items():
+            if part not in (arm, Part.HEAD):
+                seen &= depth < sample(blocked, pixels) + (2 * ARM_HIDDEN_BEHIND_M if part in ARM_PARTS else 0)
+        return Sighting(colours.astype(np.float32), seen, used, texels[..., 6:9], texels[..., 9], hand)

@@ -1,0 +1,59 @@
+"""A level pinhole camera that looks along +Y, at a dancer who faces -Y."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import cv2
+import numpy as np
+from einops import rearrange
+from jaxtyping import Float
+
+from beatit_core.motion.skeleton import Array
+
+Size = tuple[int, int]
+"""Width and height in pixels."""
+
+
+@dataclass(frozen=True)
+class Camera:
+    focal_px: float
+    centre_px: Float[np.ndarray, " 2"]
+    """Where the line of sight meets the picture. Pixel (0, 0) covers the square from 0 to 1."""
+    position_m: Float[np.ndarray, " 3"]
+    size: Size
+
+    @property
+    def pixels_per_m(self) -> float:
+        """At the origin, where the dancer stands."""
+        return float(self.focal_px / -self.position_m[1])
+
+    def project(self, points: Float[Array, "*batch 3"]) -> Float[Array, "*batch 3"]:
+        """Pixels across and down, and depth in metres."""
+        x, y, z = (points[..., axis] - float(self.position_m[axis]) for axis in range(3))
+        depth = y.clip(min=0.2)
+        across, down = self.focal_px * x / depth + float(self.centre_px[0]), float(self.centre_px[1]) - self.focal_px * z / depth
+        return rearrange([across, down, depth], "xyz ... -> ... xyz")
+
+    def unproject(self, pixels: Float[np.ndarray, "*batch 2"], y: np.ndarray) -> Float[np.ndarray, "*batch 3"]:
+        """The points that are seen at `pixels` and have that world Y."""
+        depth = y - self.position_m[1]
+        across, down = np.moveaxis((pixels - self.centre_px) / self.focal_px, -1, 0)
+        return self.position_m + np.stack([across * depth, depth, -down * depth], axis=-1)
+
+    def window(self, corner_px: Float[np.ndarray, " 2"], scale: float, size: Size) -> Self:
+        """The same view, cropped at `corner_px` and then enlarged."""
+        return replace(self, focal_px=self.focal_px * scale, centre_px=(self.centre_px - corner_px) * scale, size=size)
+
+
+def window_of(image: np.ndarray, corner_px: Float[np.ndarray, " 2"], scale: float, size: Size, border: int) -> np.ndarray:
+    """What `Camera.window` does, to a picture."""
+    own = np.array(image.shape[1::-1])
+    if scale < 1:  # a warp alone would alias
+        image = cv2.resize(image, np.maximum(own * scale, 1).round().astype(int), interpolation=cv2.INTER_AREA)
+    shrunk = np.array(image.shape[1::-1]) / own
+    step = shrunk / scale
+    to_source = np.column_stack([np.diag(step), corner_px * shrunk + step / 2 - 0.5])
+    smoothness = cv2.INTER_CUBIC if image.dtype == np.uint8 else cv2.INTER_LINEAR
+    return cv2.warpAffine(image, to_source, size, flags=smoothness | cv2.WARP_INVERSE_MAP, borderMode=border)

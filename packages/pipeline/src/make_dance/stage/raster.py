@@ -1,0 +1,72 @@
+"""A z-buffer rasteriser. It says which triangle each pixel sees; planes then give any value across a triangle."""
+
+import numpy as np
+from jaxtyping import Float, Int
+from numba import njit
+
+NOTHING = -1
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def rasterise(corners: Float[np.ndarray, "faces 3 3"], width: int, height: int) -> Int[np.ndarray, "height width"]:
+    """The nearest face at each pixel's centre, from corners given as pixels across, down, and depth.
+
+    Faces that are seen from behind, clockwise, are left out.
+    """
+    seen = np.full((height, width), NOTHING, np.int32)
+    nearest = np.full((height, width), 1e30, np.float32)
+    for face in range(len(corners)):
+        x0, y0, z0 = corners[face, 0, 0], corners[face, 0, 1], corners[face, 0, 2]
+        x1, y1, z1 = corners[face, 1, 0], corners[face, 1, 1], corners[face, 1, 2]
+        x2, y2, z2 = corners[face, 2, 0], corners[face, 2, 1], corners[face, 2, 2]
+        area = (x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)
+        if area > -1e-6:
+            continue
+        depth_across = ((z1 - z0) * (y2 - y0) - (z2 - z0) * (y1 - y0)) / area
+        depth_down = ((z2 - z0) * (x1 - x0) - (z1 - z0) * (x2 - x0)) / area
+        for row in range(max(int(np.ceil(min(y0, y1, y2) - 0.5)), 0), min(int(np.ceil(max(y0, y1, y2) - 0.5)), height)):
+            y, left, right = row + 0.5, 1e30, -1e30
+            for xa, ya, xb, yb in ((x0, y0, x1, y1), (x1, y1, x2, y2), (x2, y2, x0, y0)):
+                # Both faces of an edge work it out from its upper end, so that no crack opens between them.
+                if ya <= y < yb:
+                    left = xa + (y - ya) * (xb - xa) / (yb - ya)
+                elif yb <= y < ya:
+                    right = xb + (y - yb) * (xa - xb) / (ya - yb)
+            if left < right:
+                for column in range(max(int(np.ceil(left - 0.5)), 0), min(int(np.ceil(right - 0.5)), width)):
+                    depth = z0 + depth_across * (column + 0.5 - x0) + depth_down * (y - y0)
+                    if depth < nearest[row, column]:
+                        nearest[row, column] = depth
+                        seen[row, column] = face
+    return seen
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def fit_planes(
+    corners: Float[np.ndarray, "faces 3 3"], values: Float[np.ndarray, "faces 3 values"]
+) -> Float[np.ndarray, "faces values 3"]:
+    """For each face and value: its slope across, its slope down, and its level at the picture's corner."""
+    planes = np.zeros((len(corners), values.shape[2], 3))
+    for face in range(len(corners)):
+        x, y = corners[face, 0, 0], corners[face, 0, 1]
+        x1, y1, x2, y2 = corners[face, 1, 0] - x, corners[face, 1, 1] - y, corners[face, 2, 0] - x, corners[face, 2, 1] - y
+        area = x1 * y2 - x2 * y1
+        if abs(area) > 1e-7:
+            for value in range(values.shape[2]):
+                first = values[face, 0, value]
+                rise1, rise2 = values[face, 1, value] - first, values[face, 2, value] - first
+                across, down = (rise1 * y2 - rise2 * y1) / area, (rise2 * x1 - rise1 * x2) / area
+                planes[face, value, 0], planes[face, value, 1] = across, down
+                planes[face, value, 2] = first - across * x - down * y
+    return planes
+
+
+def interpolate(
+    seen: Int[np.ndarray, "height width"], corners: Float[np.ndarray, "faces 3 3"], values: Float[np.ndarray, "faces 3 values"]
+) -> Float[np.ndarray, "height width values"]:
+    """Values given at the corners, at every pixel; zero where no face is seen."""
+    rows, columns = np.nonzero(seen != NOTHING)
+    planes = fit_planes(corners, np.ascontiguousarray(values, float))[seen[rows, columns]]
+    result = np.zeros((*seen.shape, values.shape[2]), np.float32)
+    result[rows, columns] = planes[..., 0] * (columns[:, None] + 0.5) + planes[..., 1] * (rows[:, None] + 0.5) + planes[..., 2]
+    return result

@@ -1,0 +1,57 @@
+"""A staged dance: everything that a renderer needs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from beatit_core.motion.motion import Motion
+from disco_core.pose.keypoints import Pose
+from make_dance.body.figure import Figure
+from make_dance.body.retarget import retarget
+from make_dance.media.photo import Photo
+from make_dance.stage import plate
+from make_dance.stage.camera import Camera, Size
+from make_dance.stage.framing import Framing, frame_as_photo, frame_dance
+from make_dance.stage.gaze import hold_gaze
+from make_dance.stage.openpose import project_to_openpose
+
+Background = Photo | Literal["blur"] | None
+
+
+@dataclass(frozen=True)
+class StageConfig:
+    homing: float = 0.3
+    """How hard the dancer is pulled to the middle of the stage. The less they travel, the larger they are framed."""
+    hold_gaze: bool = True
+
+
+@dataclass(frozen=True)
+class Scene:
+    figure: Figure
+    motion: Motion
+    """On the figure's bones, at the video's frame rate."""
+    framing: Framing
+    background: Background
+
+    @property
+    def camera(self) -> Camera:
+        return self.framing.camera
+
+    @cached_property
+    def plate(self) -> plate.Plate:
+        if isinstance(self.background, Photo):
+            return plate.picture_plate(self.background, self.camera.size)
+        return (plate.blurred_plate if self.background else plate.photo_plate)(self.figure, self.framing)
+
+    @cached_property
+    def poses(self) -> Pose:
+        return project_to_openpose(self.figure.body, self.motion, self.camera)
+
+
+def stage(
+    figure: Figure, dance: Motion, size: Size, fps: float, background: Background, config: StageConfig, *, as_photo: bool
+) -> Scene:
+    motion = retarget(dance, figure.body, config.homing)
+    motion = (hold_gaze(motion, figure.pose) if config.hold_gaze else motion).resampled(fps)
+    framing = frame_as_photo(figure, size) if as_photo else frame_dance(figure, motion, size)
+    return Scene(figure, motion, framing, background)

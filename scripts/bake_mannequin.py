@@ -1,0 +1,255 @@
+"""Bake make_dance/body/mannequin.npz from Anny (Naver; Apache-2.0, with CC0 assets from MakeHuman).
+
+    pip install anny==0.6.2 scikit-image && python scripts/bake_mannequin.py
+
+Anny takes minutes to load and 400 MB to install, so the product uses only what this script takes from it: an average
+adult on SMPL's joints, with the face, toes and torso smoothed over so that it reads as clothed and no modelled nose
+fights the photo's.
+"""
+
+from pathlib import Path
+
+import anny
+import numpy as np
+import torch
+from anny.keypoints import KeypointsRegressor
+from scipy import ndimage, sparse
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import ConvexHull, KDTree
+from skimage.measure import marching_cubes
+
+from beatit_core.motion import rotations as rot
+from beatit_core.motion.skeleton import MIRRORED, PARENTS, REST_OFFSETS_M, Y_UP_TO_Z_UP, Joint
+from make_dance.body.mannequin import ASSET, KEYPOINTS, vertex_normals
+
+ADULTS, COMPONENTS, HEIGHT_M = 120, 6, 1.7
+VOXEL_M = 0.004
+SPACING_M = {"body": 0.019, "head": 0.012, "hand": 0.0065}
+ARM_DROP_RAD, LEG_SPREAD_RAD = 0.85, 0.1  # the bind pose is an A, half-way between raised and hanging arms
+COLLAR_DROP_RAD = 0.27  # SMPL's T has raised shoulders: this much lower they are relaxed
+FINGER_CURL_RAD = 0.22
+LEFT_JOINTS = {  # the Anny bone that starts at each joint, and the bones whose skin it takes over
+    Joint.PELVIS: ("spine04", "root pelvis spine05 spine04"),
+    Joint.BELLY: ("spine03", "spine03"),
+    Joint.SPINE: ("spine02", "spine02"),
+    Joint.CHEST: ("spine01", "spine01"),
+    Joint.NECK: ("neck01", "neck01 neck02"),
+    Joint.HEAD: ("neck03", "neck03 head eye"),
+    Joint.LEFT_HIP: ("upperleg01.L", "upperleg"),
+    Joint.LEFT_KNEE: ("lowerleg01.L", "lowerleg"),
+    Joint.LEFT_ANKLE: ("foot.L", "foot"),
+    Joint.LEFT_TOE: ("toe3-1.L", "toe"),
+    Joint.LEFT_COLLAR: ("clavicle.L", "clavicle shoulder"),
+    Joint.LEFT_SHOULDER: ("upperarm01.L", "upperarm"),
+    Joint.LEFT_ELBOW: ("lowerarm01.L", "lowerarm"),
+    Joint.LEFT_WRIST: ("wrist.L", "wrist finger metacarpal"),
+    Joint.LEFT_HAND: ("finger3-1.L", ""),
+}
+LEFT_REST_BONES = {  # where each limb points at rest; Anny's hips are wider than SMPL's, so its thighs hang straight
+    Joint.LEFT_HIP: (Joint.LEFT_KNEE, (0.0, -1.0, 0.02)),
+    Joint.LEFT_KNEE: (Joint.LEFT_ANKLE, (-0.03, -1.0, -0.07)),
+    Joint.LEFT_SHOULDER: (Joint.LEFT_ELBOW, REST_OFFSETS_M[Joint.LEFT_ELBOW]),
+    Joint.LEFT_ELBOW: (Joint.LEFT_WRIST, REST_OFFSETS_M[Joint.LEFT_WRIST]),
+    Joint.LEFT_WRIST: (Joint.LEFT_HAND, (1.0, -0.08, 0.0)),
+}
+STRETCHES = {  # bones that the fit may lengthen, with one standard deviation as a share of their length
+    (Joint.LEFT_KNEE,): 0.06,
+    (Joint.LEFT_ANKLE,): 0.06,
+    (Joint.LEFT_ELBOW, Joint.LEFT_WRIST): 0.04,
+    (Joint.BELLY, Joint.SPINE, Joint.CHEST): 0.08,
+    (Joint.HEAD,): 0.15,
+    (Joint.LEFT_SHOULDER,): 0.08,
+    (Joint.LEFT_HIP,): 0.06,
+}
+GIRTHS_M = {  # parts that it may thicken, with one standard deviation
+    (Joint.PELVIS, Joint.BELLY): 0.014,
+    (Joint.BELLY, Joint.SPINE, Joint.CHEST, Joint.LEFT_COLLAR): 0.012,
+    (Joint.LEFT_HIP,): 0.01,
+    (Joint.LEFT_KNEE,): 0.008,
+    (Joint.LEFT_SHOULDER, Joint.LEFT_ELBOW): 0.006,
+    (Joint.LEFT_ANKLE, Joint.LEFT_TOE): 0.003,
+}
+HEAD_SIZE_DEVIATION = 0.05
+FLIP = np.diag([-1.0, 1.0, 1.0])
+
+
+def both_sides(joints: tuple[Joint, ...]) -> list[int]:
+    return sorted({*joints, *(MIRRORED[joint] for joint in joints)})
+
+
+def bind_rotations() -> np.ndarray:
+    """The bind pose, as world rotations of SMPL's rest pose."""
+    angles = np.zeros(24)
+    angles[[Joint.LEFT_SHOULDER, Joint.LEFT_ELBOW, Joint.LEFT_WRIST, Joint.LEFT_HAND]] = -ARM_DROP_RAD
+    angles[[Joint.LEFT_HIP, Joint.LEFT_KNEE]] = LEG_SPREAD_RAD
+    angles[Joint.LEFT_COLLAR] = -COLLAR_DROP_RAD
+    return rot.about_z(angles - angles[MIRRORED])
+
+
+def map_bones(labels: list[str]) -> tuple[list[int], list[int]]:
+    """Anny's bone at each joint, and the joint that owns each of its bones."""
+    starts, owners = [0] * 24, [0] * len(labels)
+    for joint, (start, prefixes) in LEFT_JOINTS.items():
+        starts[joint], starts[MIRRORED[joint]] = labels.index(start), labels.index(start.replace(".L", ".R"))
+        for bone, label in enumerate(labels):
+            if prefixes and label.startswith(tuple(prefixes.split())):
+                owners[bone] = MIRRORED[joint] if label.endswith(".R") else joint
+    return starts, owners
+
+
+def to_bind_pose(model: anny.Anny, vertices: np.ndarray, heads: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Straighten Anny's limbs into the bind pose and relax its splayed fingers."""
+    labels = model.bone_labels
+    starts, owners = map_bones(labels)
+    turns, carried = np.tile(np.eye(3), (24, 1, 1)), np.eye(3)
+    for joint, (child, rest) in LEFT_REST_BONES.items():
+        carried = carried if PARENTS[joint] in LEFT_REST_BONES else np.eye(3)
+        bone = carried @ (heads[starts[child]] - heads[starts[joint]])
+        carried = rot.shortest_turn(bone, bind_rotations()[joint] @ rest) @ carried
+        turns[joint], turns[MIRRORED[joint]] = carried, FLIP @ carried @ FLIP
+    bone_turns = turns[owners]
+    across = rot.unit(heads[labels.index("finger2-1.L")] - heads[labels.index("finger5-1.L")])
+    middle = heads[labels.index("finger3-2.L")] - heads[labels.index("finger3-1.L")]
+    for finger in range(1, 6):
+        own = heads[labels.index(f"finger{finger}-2.L")] - heads[labels.index(f"finger{finger}-1.L")]
+        gather = rot.blend(np.eye(3), rot.shortest_turn(own, middle), 0.4 if finger == 1 else 0.6)
+        for knuckle in range(1, 4):
+            curl = rot.to_matrix(-across * FINGER_CURL_RAD * (knuckle - 0.5) * (finger > 1))
+            turn = turns[Joint.LEFT_WRIST] @ curl @ gather
+            bone_turns[labels.index(f"finger{finger}-{knuckle}.L")] = turn
+            bone_turns[labels.index(f"finger{finger}-{knuckle}.R")] = FLIP @ turn @ FLIP
+    moved = heads.copy()
+    for bone, parent in enumerate(model.bone_parents):
+        if parent >= 0:
+            moved[bone] = moved[parent] + bone_turns[parent] @ (heads[bone] - heads[parent])
+    posed = rot.rotate((weights @ bone_turns.reshape(-1, 9)).reshape(-1, 3, 3), vertices)
+    return posed + weights @ (moved - rot.rotate(bone_turns, heads)), moved[starts]
+
+
+def sample_adults(model: anny.Anny) -> tuple[np.ndarray, np.ndarray]:
+    """Each adult's vertices, joints and keypoints in one array, Y up; and the skin's weights on SMPL's joints."""
+    random = np.random.default_rng(0)
+    ranges = {"gender": (0, 1), "age": (0.7, 0.9), "muscle": (0.2, 0.8), "weight": (0.2, 1), "height": (0.3, 0.6), "proportions": (0.2, 0.8)}
+    output = model(phenotype_kwargs={name: torch.tensor(random.uniform(*span, ADULTS)) for name, span in ranges.items()})
+    weights = np.zeros((len(model.template_vertices), model.bone_count))
+    np.add.at(weights, (np.arange(len(weights))[:, None], model.vertex_bone_indices.numpy()), model.vertex_bone_weights.numpy())
+    measured = [name for name in KEYPOINTS if "index" not in name]
+    regressor = KeypointsRegressor.coco(model, [name.replace("toe", "big_toe") for name in measured]).regression_weights.numpy()
+    adults = []
+    for rest, heads in zip(output["rest_vertices"].numpy(), output["rest_bone_heads"].numpy(), strict=True):
+        vertices, joints = to_bind_pose(model, rest @ Y_UP_TO_Z_UP, heads @ Y_UP_TO_Z_UP, weights)
+        named = dict(zip(measured, regressor @ vertices, strict=True))
+        named |= {"left_index": joints[Joint.LEFT_HAND], "right_index": joints[Joint.RIGHT_HAND]}
+        points = np.concatenate([vertices, joints, [named[name] for name in KEYPOINTS]]) - joints[Joint.PELVIS]
+        adults.append(points * HEIGHT_M / np.ptp(vertices[:, 1]))
+    return np.array(adults), weights @ np.eye(24)[map_bones(model.bone_labels)[1]]
+
+
+def clothed_surface(vertices: np.ndarray, faces: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A fine mesh of the body with shoes on, blurred most on the face and torso and not at all on the hands."""
+    feet = [np.flatnonzero(weights[:, [ankle, ankle + 3]].sum(1) > 0.6) for ankle in (Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE)]
+    triangles = vertices[np.concatenate([faces, *(foot[ConvexHull(vertices[foot]).simplices] for foot in feet)])]
+    shares = np.array([(a, b, 40 - a - b) for a in range(41) for b in range(41 - a)]) / 40
+    corner = vertices.min(0) - 0.05
+    solid = np.zeros(((np.ptp(vertices, axis=0) + 0.1) / VOXEL_M).astype(int), bool)
+    for share in shares:
+        solid[tuple(((share @ triangles - corner) / VOXEL_M).round().astype(int).T)] = True
+    solid = ndimage.binary_fill_holes(solid) | ndimage.binary_erosion(ndimage.binary_fill_holes(ndimage.binary_dilation(solid)))
+    depth = (ndimage.distance_transform_edt(solid) - ndimage.distance_transform_edt(~solid)).astype(np.float32)
+
+    def share_of(joints: tuple[Joint, ...]) -> np.ndarray:
+        cells = np.indices(np.array(solid.shape) // 4 + 1).reshape(3, -1).T * 4 * VOXEL_M + corner
+        coarse = weights[KDTree(vertices).query(cells)[1]][:, both_sides(joints)].sum(1).reshape(np.array(solid.shape) // 4 + 1)
+        fine = coarse.repeat(4, 0).repeat(4, 1).repeat(4, 2)[tuple(map(slice, solid.shape))]
+        return ndimage.gaussian_filter(fine.astype(np.float32), 3)
+
+    hands, soft = share_of((Joint.LEFT_WRIST,)), share_of((Joint.PELVIS, Joint.BELLY, Joint.SPINE, Joint.CHEST, Joint.HEAD))
+    field = hands * (ndimage.gaussian_filter(depth, 0.7) - 0.1) + soft * (ndimage.gaussian_filter(depth, 5) + 0.8)
+    field += (1 - hands - soft) * (ndimage.gaussian_filter(depth, 2.5) + 0.3)
+    points, fine_faces, *_ = marching_cubes(field, 0, gradient_direction="ascent")
+    return points * VOXEL_M + corner, fine_faces
+
+
+def remesh(points: np.ndarray, faces: np.ndarray, spacing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Even triangles: the dual of a relaxed Voronoi diagram, on the surface, of well-spaced seeds."""
+    edges = np.unique(np.sort(faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1), axis=0)
+    graph = sparse.csr_matrix((np.linalg.norm(np.subtract(*points[edges.T]), axis=1) + 1e-9, edges.T), (len(points),) * 2)
+    oriented = np.column_stack([points, vertex_normals(points, faces) * spacing[:, None] * 0.7])
+    tree, free, seeds = KDTree(oriented), np.ones(len(points), bool), []
+    for point in np.random.default_rng(0).permutation(len(points)):
+        if free[point]:
+            seeds.append(point)
+            free[tree.query_ball_point(oriented[point], spacing[point] * 0.85)] = False
+    chosen = np.sort(seeds)
+    for _ in range(6):
+        cell = np.searchsorted(chosen, dijkstra(graph, False, chosen, True, min_only=True)[2])
+        centres = np.stack([np.bincount(cell, axis) for axis in oriented.T], axis=1) / np.bincount(cell)[:, None]
+        placed, chosen = chosen, np.unique(tree.query(centres)[1])
+    dual = cell[faces]
+    dual = dual[(dual != np.roll(dual, 1, axis=1)).all(axis=1)]
+    used, renumbered = np.unique(dual, return_inverse=True)
+    return points[placed[used]], renumbered.reshape(-1, 3)
+
+
+def editing_shapes(points: np.ndarray, joints: np.ndarray, weights: np.ndarray, normals: np.ndarray) -> list[np.ndarray]:
+    """Longer bones, thicker parts and a larger head, for what Anny's population does not cover: clothes, children."""
+    below = np.eye(24)
+    for joint in range(1, 24):
+        below[joint] += below[PARENTS[joint]]
+    shapes = []
+    for bones, deviation in STRETCHES.items():
+        shape = np.zeros_like(points)
+        for end in both_sides(bones):
+            start = PARENTS[end]
+            bone = joints[end] - joints[start]
+            along = np.clip((points - joints[start]) @ bone / (bone @ bone), 0, 1)
+            shape += (weights @ below[:, end] + weights[:, start] * along)[:, None] * bone * deviation
+        shapes.append(shape)
+    shapes += [weights[:, both_sides(part)].sum(1, keepdims=True) * normals * metres for part, metres in GIRTHS_M.items()]
+    return [*shapes, weights[:, [Joint.HEAD]] * (points - joints[Joint.HEAD]) * HEAD_SIZE_DEVIATION]
+
+
+def bake(path: Path) -> None:
+    model = anny.Anny(skinning_method="lbs")
+    adults, skin = sample_adults(model)
+    mean, count = adults.mean(0), len(skin)
+    fine, fine_faces = clothed_surface(mean[:count], model.faces.numpy(), skin)
+    tree = KDTree(mean[:count])
+    owner = skin[tree.query(fine)[1]].argmax(1)
+    spacing = np.select([owner >= Joint.LEFT_WRIST, np.isin(owner, [Joint.HEAD, Joint.NECK])], [SPACING_M["hand"], SPACING_M["head"]], SPACING_M["body"])
+    vertices, faces = remesh(fine, fine_faces, spacing)
+    neighbours = sparse.csr_matrix((np.ones(faces.size), (faces.ravel(), np.roll(faces, 1, axis=1).ravel())))
+    average = sparse.diags(1 / np.asarray(neighbours.sum(1)).ravel()) @ neighbours
+
+    def transfer(values: np.ndarray, smoothing: int) -> np.ndarray:
+        moved = values[tree.query(vertices, 4)[1]].mean(1)
+        for _ in range(smoothing):
+            moved = (moved + average @ moved) / 2
+        return moved
+
+    owners = [Joint[name.upper()] if name.upper() in Joint.__members__ else None for name in KEYPOINTS]
+    extra = {"heel": (Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE), "index": (Joint.LEFT_WRIST, Joint.RIGHT_WRIST)}
+    keypoint_joints = [
+        PARENTS[own] if own is not None else extra.get(name.split("_")[-1], (Joint.HEAD,) * 2)[name.startswith("right")]
+        for name, own in zip(KEYPOINTS, owners, strict=True)
+    ]
+    points = np.concatenate([vertices, mean[count:]])
+    weights = np.concatenate([transfer(skin, 3), np.eye(24), np.eye(24)[keypoint_joints]])
+    _, strengths, directions = np.linalg.svd((adults - mean).reshape(ADULTS, -1), full_matrices=False)
+    components = (directions * strengths[:, None] / np.sqrt(ADULTS))[:COMPONENTS].reshape(COMPONENTS, -1, 3)
+    shapes = [np.concatenate([transfer(component[:count], 12), component[count:]]) for component in components]
+    normals = np.concatenate([vertex_normals(vertices, faces), np.zeros_like(mean[count:])])
+    shapes += editing_shapes(points, mean[count : count + 24], weights, normals)
+    np.savez_compressed(
+        path,
+        points=points.astype(np.float32),
+        faces=faces.astype(np.int32),
+        weights=weights.astype(np.float16),
+        shapes=np.array(shapes, np.float16),
+        bind_rotations=bind_rotations(),
+    )
+    print(f"{path}: {len(vertices)} vertices, {len(faces)} triangles, {len(shapes)} shapes")
+
+
+if __name__ == "__main__":
+    bake(ASSET)
