@@ -105,6 +105,10 @@ def find_person(image: Image) -> Person | None:
         return None
     region = max((candidate.region for candidate in candidates), key=lambda region: region.radius)
     readings = [blazepose.read(image, region, zoom, mirror=mirror) for zoom in ZOOMS for mirror in (False, True)]
+    # In a group, some readings take a neighbour's limbs. Only those that agree with the most typical one are kept.
+    apart = np.array([[np.linalg.norm(a.points - b.points, axis=1).mean() for a in readings] for b in readings])
+    agreeing = apart[np.median(apart, axis=1).argmin()] < 2 * STEADY_RADII * region.radius
+    readings = [reading for reading, agrees in zip(readings, agreeing, strict=True) if agrees]
     points, visibility, metric = (
         np.median([getattr(reading, name)[:LANDMARK_COUNT] for reading in readings], axis=0)
         for name in ("points", "visibility", "metric")

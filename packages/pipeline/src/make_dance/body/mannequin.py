@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float, Int
+from scipy import sparse
 
 from beatit_core.motion import rotations as rot
 from beatit_core.motion.skeleton import PARENTS, Array
@@ -84,6 +85,13 @@ class Body:
     @cached_property
     def normals(self) -> Points:
         return vertex_normals(self.vertices, self.faces)
+
+    @cached_property
+    def neighbours(self) -> sparse.csr_array:
+        """1 for each pair of vertices that share an edge."""
+        ends = self.faces.ravel(), np.roll(self.faces, 1, axis=1).ravel()
+        edges = sparse.csr_array((np.ones(self.faces.size), ends), (len(self.vertices),) * 2)
+        return (edges + edges.T).sign()
 
     @cached_property
     def offsets(self) -> Float[np.ndarray, "24 3"]:

@@ -18,6 +18,7 @@ from make_dance.body.mannequin import Body
 ARM_ALLOWANCE_M = 0.025
 FLATTENING_S = 0.07
 WIDEST_PERCENTILE = 97
+COLLAR_SHARE = 0.3  # of a collar's movement that is kept while its arm is below the shoulder
 
 
 def _torso(body: Body) -> Torso:
@@ -36,10 +37,20 @@ def _flat_footed(motion: Motion, contacts: Float[np.ndarray, "time 4"]) -> Motio
     return replace(motion, rotations=rotations)
 
 
+def _relaxed_shoulders(motion: Motion, body: Body) -> Motion:
+    """SMPL's collars do part of every arm movement; on a real anatomy that reads as a shrug."""
+    rotations, collars = motion.rotations.copy(), [Joint.LEFT_COLLAR, Joint.RIGHT_COLLAR]
+    relaxed = rotations[:, [Joint.CHEST]] @ body.bind_rotations[collars]
+    raised = np.clip(rotations[:, [Joint.LEFT_SHOULDER, Joint.RIGHT_SHOULDER], 2, 0] * [1, -1], 0, 1)
+    rotations[:, collars] = rot.blend(relaxed, rotations[:, collars], COLLAR_SHARE + (1 - COLLAR_SHARE) * raised)
+    return replace(motion, rotations=rotations)
+
+
 def retarget(motion: Motion, body: Body, homing: float = 0.0) -> Motion:
     """The same rotations, with the travel scaled to the legs, the feet planted again and the arms outside the body."""
     contacts = detect_contacts(motion)
     stride = skeleton.leg_length(body.offsets) / skeleton.leg_length(motion.offsets)
     moved = _flat_footed(replace(motion, root=motion.root * stride, offsets=body.offsets), contacts)
+    moved = _relaxed_shoulders(moved, body)
     lift = np.median(stride * motion.joints[:, skeleton.TOES, 2].min(axis=1) - moved.joints[:, skeleton.TOES, 2].min(axis=1))
     return lock_feet(clear_torso(moved.shifted(np.array([0, 0, lift])), _torso(body)), contacts, homing=homing)

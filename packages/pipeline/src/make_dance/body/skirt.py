@@ -17,6 +17,7 @@ from make_dance.body.silhouette import sample
 RINGS, SEGMENTS = 20, 48
 SHORTEST_M = 0.2  # below the hips; anything shorter moves with the torso
 HEM_DROP_M, HEM_SPAN_M = 0.07, 0.05  # at a hem the outline loses this much width within this much height
+BAG_REACH_M, LARGEST_SLANT_M = 0.26, 0.16
 LEG_CLEARANCE_M, FEET_APART_M = 0.1, 0.17
 ARM_RADIUS_M = 0.07
 WAIST_ABOVE_PELVIS_M = 0.1
@@ -29,6 +30,9 @@ COVERED_LEG_GIRTH = 0.55
 @dataclass(frozen=True)
 class Hem:
     row: int
+    """Between the legs."""
+    slope: float
+    """Rows down for each column across."""
     left: Float[np.ndarray, " height"]
     right: Float[np.ndarray, " height"]
     """The outline's columns in every row; NaN where an arm hides it."""
@@ -40,7 +44,7 @@ def _arms(portrait: Portrait) -> Bool[np.ndarray, "height width"]:
     mask = np.zeros(portrait.matte.shape, np.uint8)
     for side in ("left", "right"):
         shoulder, elbow, wrist, index = (portrait.point(f"{side}_{name}") for name in ("shoulder", "elbow", "wrist", "index"))
-        line = np.array([shoulder, elbow, wrist, wrist + 1.4 * (index - wrist)], np.int32)
+        line = np.array([shoulder, elbow, wrist, wrist + 2 * (index - wrist)], np.int32)
         cv2.polylines(mask, [line], False, 1, round(2 * ARM_RADIUS_M * portrait.camera.pixels_per_m))
     return mask > 0
 
@@ -56,7 +60,11 @@ def find_hem(portrait: Portrait) -> Hem | None:
     tracks = np.sort([np.interp(rows, leg[:, 1], leg[:, 0]) for leg in legs], axis=0)
     gap = (~inside & (columns > tracks[0, :, None]) & (columns < tracks[1, :, None])).any(axis=1)
     arms, span = _arms(portrait), round(HEM_SPAN_M * scale)
-    lost = (inside & ~arms & ~np.roll(inside, -span, axis=0)).sum(axis=1) - (~inside & np.roll(inside, -span, axis=0)).sum(axis=1)
+    middle, below = tracks.mean(axis=0)[:, None], np.roll(inside, -span, axis=0)
+    ending = (inside & ~arms & ~below).astype(int) - (~inside & below)
+    lost, lost_on_left = ending.sum(axis=1), (ending * (columns < middle)).sum(axis=1)
+    # Near the hips, a narrowing on one side only is a bag.
+    lost[(rows < hips + BAG_REACH_M * scale) & (np.minimum(lost_on_left, lost - lost_on_left) < HEM_DROP_M * scale / 4)] = 0
     feet_apart = np.ptp(legs[:, 2, 0]) > FEET_APART_M * scale
     # With the feet together, the cuffs of wide trousers look just like a floor-length hem.
     lowest = min(ankles - (0 if feet_apart else LEG_CLEARANCE_M * scale), portrait.extent[1, 1] - 2 * span)
@@ -66,14 +74,22 @@ def find_hem(portrait: Portrait) -> Hem | None:
         return None
     row = int(min((lost * possible).argmax() + span // 2, first_gap + span // 2))
 
-    middle = tracks.mean(axis=0)[:, None]
     left = np.where(~inside & (columns < middle), columns, 0).max(axis=1) + 1
     right = np.where(~inside & (columns > middle), columns, columns[-1]).min(axis=1)
     trusted = (rows < row - span) & sample(inside, np.column_stack([middle, rows]))
     edges = [np.where(trusted & ~sample(arms, np.column_stack([edge, rows])), edge, np.nan) for edge in (left, right)]
     near_legs = np.abs(columns - tracks[..., None]).min(axis=0) < LEG_CLEARANCE_M * scale
     hanging = (rows[:, None] < row + span) | (~near_legs & (rows[:, None] < max(ankles - span, knees)))
-    return Hem(row, *edges, covered=(rows[:, None] > hips) & hanging & ~arms)
+    # The hem's own line shows beside and between the legs.
+    start = row - round(LARGEST_SLANT_M * scale)
+    ends = start + inside[start:].argmin(axis=0)
+    on_hem = (ends > start) & (ends < row + LARGEST_SLANT_M * scale) & ~arms[start] & (ends < ankles - span)
+    on_hem &= (columns >= left[start]) & (columns < right[start])
+    slope = 0.0
+    if on_hem.sum() > span:
+        slope = float(np.clip(np.polyfit(columns[on_hem], ends[on_hem], 1)[0], -0.4, 0.4))
+        row = int(np.median(ends[on_hem] - slope * (columns[on_hem] - middle[row])))
+    return Hem(row, slope, *edges, covered=(rows[:, None] > hips) & hanging & ~arms)
 
 
 def _ring_weights(below_pelvis_m: np.ndarray, below_knee_m: np.ndarray, leftward: np.ndarray) -> Float[np.ndarray, "points 24"]:
@@ -118,13 +134,14 @@ def add_skirt(body: Body, pose: Motion, portrait: Portrait, hem: Hem) -> Body:
     half_width, half_depth = reach_m.mean(axis=0), (high - low)[:, 1] / 2
     emerging = np.linspace(0, 4, RINGS).clip(max=1)  # the top ring lies just under the skin, so that no edge shows
     half_depth = np.maximum(half_depth * 1.08, DEPTH_TO_WIDTH * half_width * emerging)
-    radii = gaussian_filter1d(np.stack([half_width, half_depth], axis=1), 0.8, axis=0, mode="nearest")
+    radii = gaussian_filter1d(np.stack([half_width, half_depth], axis=1), 1.2, axis=0, mode="nearest")
     radii *= (0.9 + 0.1 * np.minimum(2 * emerging, 1))[:, None]
     axis[:, :2] += gaussian_filter1d(np.stack([np.diff(reach_m, axis=0)[0] / 2, (low + high)[:, 1] / 2], axis=1), 1.5, axis=0)
 
     angles = np.linspace(-np.pi, np.pi, SEGMENTS, endpoint=False)
     outward = np.stack([np.sin(angles), -np.cos(angles), 0 * angles], axis=1)
     rings = (axis[:, None] + outward * np.pad(radii, ((0, 0), (0, 1)))[:, None]).reshape(-1, 3)
+    rings[:, 2] -= hem.slope * (rings[:, 0] - axis[-1, 0]) * np.linspace(0, 1, RINGS).repeat(SEGMENTS)
     leftward = np.tile(np.sin(np.pi / 2 * outward @ pose.rotations[0, Joint.PELVIS, :, 0]), RINGS)
     weights = _ring_weights(joints[Joint.PELVIS, 2] - rings[:, 2], spine[1, 2] - rings[:, 2], leftward)
     turns, shifts = body.transforms(pose.rotations[0], joints)
@@ -132,7 +149,7 @@ def add_skirt(body: Body, pose: Motion, portrait: Portrait, hem: Hem) -> Body:
 
     grid = len(body.vertices) + np.arange(RINGS * SEGMENTS).reshape(RINGS, SEGMENTS)
     quads = np.stack([grid[:-1], grid[1:], np.roll(grid[1:], -1, axis=1), np.roll(grid[:-1], -1, axis=1)], axis=-1)
-    body = _slim_covered_legs(body, np.clip((posed[:, 2] - heights[-1] - 0.03) / 0.15, 0, 1))
+    body = _slim_covered_legs(body, np.clip((posed[:, 2] - heights[-1] - 0.04) / 0.15, 0, 1))
     return replace(
         body,
         points=np.insert(body.points, JOINT_ROWS.start, unposed, axis=0),

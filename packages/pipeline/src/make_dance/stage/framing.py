@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from beatit_core.motion.motion import Motion
-from beatit_core.motion.skeleton import Joint
+from beatit_core.motion.skeleton import LEGS, Joint
 from make_dance.body.figure import Figure
 from make_dance.body.mannequin import Body
 from make_dance.stage.camera import Camera, Size
@@ -15,7 +15,8 @@ SIDE_MARGIN_M, HEADROOM_M, FOOTROOM_M = 0.03, 0.12, 0.14
 SMALLEST_DANCER = 0.72  # against the scene; to shrink the dancer further would make a doll, so the scene is extended
 LARGEST_ZOOM_OUT = 1.2  # beyond what the dance needs, to show more of a photo that has more
 SPARE_HEIGHT_BELOW = 0.36  # the share of the frame's spare height that lies below the dancer
-HULL_POINTS = 160
+SHOWN_THIGH_M = 0.2  # in a close shot, at least
+HULL_DIRECTIONS = 20
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Framing:
 
 def _hull_rows(body: Body) -> np.ndarray:
     """A few vertices that stand for the body's outline: each part's outermost along a set of directions."""
-    directions = np.random.default_rng(0).normal(size=(HULL_POINTS // 8, 3))
+    directions = np.random.default_rng(0).normal(size=(HULL_DIRECTIONS, 3))
     owner = body.weights[: len(body.vertices)].argmax(axis=1)
     parts = [np.flatnonzero(owner == joint) for joint in np.unique(owner)]
     return np.unique([part[(body.vertices[part] @ directions.T).argmax(axis=0)] for part in parts])
@@ -40,14 +41,13 @@ def _bounds(figure: Figure, motion: Motion) -> Float[np.ndarray, "2 2"]:
     """The corners of the box, in the photo, that the video must show."""
     portrait, body = figure.portrait, figure.body
     rows = _hull_rows(body)
-    if not portrait.shows_feet:  # a close shot: hands may leave it, as they do in any
-        rows = rows[body.share(*range(Joint.LEFT_ELBOW, Joint.RIGHT_HAND + 1))[rows] < 0.5]
+    if not portrait.shows_feet:  # a close shot: arms may leave it, as they do in any
+        rows = rows[body.share(*range(Joint.LEFT_SHOULDER, Joint.RIGHT_HAND + 1), *LEGS[0], *LEGS[1])[rows] < 0.5]
     pixels = portrait.camera.project(body.posed(motion.rotations, motion.joints, rows))[..., :2].reshape(-1, 2)
     margins = np.array([(-SIDE_MARGIN_M, -HEADROOM_M), (SIDE_MARGIN_M, FOOTROOM_M)]) * portrait.camera.pixels_per_m
     if portrait.shows_feet:
         return np.stack([pixels.min(axis=0), pixels.max(axis=0)]) + margins
-    edge = max(portrait.extent[1, 1], portrait.point("left_hip", "right_hip")[1])
-    pixels = pixels[pixels[:, 1] < edge]
+    edge = max(portrait.extent[1, 1], portrait.point("left_hip", "right_hip")[1] + SHOWN_THIGH_M * portrait.camera.pixels_per_m)
     return np.stack([pixels.min(axis=0) + margins[0], (pixels[:, 0].max() + margins[1, 0], edge)])
 
 
@@ -55,17 +55,18 @@ def frame_dance(figure: Figure, motion: Motion, size: Size) -> Framing:
     portrait, shape = figure.portrait, np.array(size, float)
     photo, bounds = np.array(portrait.camera.size), _bounds(figure, motion)
     needed, available = (np.ptp(bounds, axis=0) / shape).max(), (photo / shape).min()  # photo pixels to a video pixel
-    dancer = np.clip(available / needed, SMALLEST_DANCER, 1)
+    dancer = np.clip(available / needed, SMALLEST_DANCER if portrait.shows_feet else 0, 1)
     step = max(needed * dancer, min(available, LARGEST_ZOOM_OUT * needed))
     # The dancer shrinks about the spot they stand on, or about the photo's lower edge if that spot is not in it.
     anchor = portrait.camera.project(np.zeros((1, 3)))[0, :2]
     anchor[1] = anchor[1] if portrait.shows_feet else bounds[1, 1]
-    bounds, window = anchor + (bounds - anchor) * dancer, shape * step
+    spot = anchor if portrait.shows_feet else np.array([anchor[0], photo[1]])
+    bounds, window = spot + (bounds - anchor) * dancer, shape * step
     corner = bounds[1] - window + (window - np.ptp(bounds, axis=0)) * (0.5, SPARE_HEIGHT_BELOW)
     within_photo = np.clip(corner, np.minimum(0, photo - window), np.maximum(0, photo - window))
     corner = np.clip(within_photo, bounds[1] - window, bounds[0])
     corner[1] = corner[1] if portrait.shows_feet else bounds[1, 1] - window[1]
-    return Framing(portrait.camera.window(anchor + (corner - anchor) / dancer, dancer / step, size), corner, 1 / step)
+    return Framing(portrait.camera.window(anchor + (corner - spot) / dancer, dancer / step, size), corner, 1 / step)
 
 
 def frame_as_photo(figure: Figure, size: Size) -> Framing:

@@ -15,6 +15,7 @@ from make_dance.stage.framing import Framing, frame_as_photo, frame_dance
 from make_dance.stage.gaze import hold_gaze
 from make_dance.stage.openpose import project_to_openpose
 
+CLOSE_SHOT_HOMING = 5  # times the usual; with the feet out of sight, no step is needed to get back
 Background = Photo | Literal["blur"] | None
 
 
@@ -51,7 +52,7 @@ class Scene:
 def stage(
     figure: Figure, dance: Motion, size: Size, fps: float, background: Background, config: StageConfig, *, as_photo: bool
 ) -> Scene:
-    motion = retarget(dance, figure.body, config.homing)
+    motion = retarget(dance, figure.body, config.homing * (1 if figure.portrait.shows_feet else CLOSE_SHOT_HOMING))
     motion = (hold_gaze(motion, figure.pose) if config.hold_gaze else motion).resampled(fps)
     framing = frame_as_photo(figure, size) if as_photo else frame_dance(figure, motion, size)
     return Scene(figure, motion, framing, background)

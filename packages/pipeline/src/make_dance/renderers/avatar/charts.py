@@ -14,6 +14,7 @@ from beatit_core.motion import rotations as rot
 from beatit_core.motion.skeleton import ARMS, LEGS, Joint
 from make_dance.body.mannequin import Body
 from make_dance.body.skirt import RINGS, SEGMENTS
+from make_dance.stage.raster import NOTHING, interpolate, rasterise
 
 MARGIN_PX = 3
 TORSO_DEPTH_TO_WIDTH = 0.75
@@ -51,6 +52,12 @@ class Chart:
     angles: Float[np.ndarray, "faces 3"]
     """Round the part, from its front toward the body's left."""
     size: tuple[int, int]
+
+    def spread(self, values: Float[np.ndarray, "faces 3 values"]) -> tuple[np.ndarray, np.ndarray]:
+        """Values given at the corners, at each of the chart's pixels; and which pixels have any surface at all."""
+        flat = np.pad(self.corners, ((0, 0), (0, 0), (0, 1)))
+        faces = rasterise(flat, *self.size)
+        return interpolate(faces, flat, values), faces != NOTHING
 
 
 def parts_of_faces(body: Body) -> Int[np.ndarray, " faces"]:

@@ -4,8 +4,8 @@ import numpy as np
 from jaxtyping import Float
 
 TOWARD_LIGHT = np.array([-0.15, -0.8, 0.58])
-DARKEST, BRIGHTEST = 0.72, 1.0
-HEADROOM = 0.78  # the texture is stored this much darker, so that dividing does not clip white clothes
+DARKEST, BRIGHTEST = 0.66, 1.0
+HEADROOM = 0.75  # the texture is stored this much darker, so that dividing does not clip white clothes
 
 
 def brightness(normals: Float[np.ndarray, "*batch 3"]) -> Float[np.ndarray, "*batch"]:

@@ -6,8 +6,8 @@ from jaxtyping import Float, UInt8
 from beatit_core.motion.skeleton import FEET
 from make_dance.stage.camera import Camera
 
-FOOT_DARKNESS, BODY_DARKNESS = 0.75, 0.035
-CONTACT_RADIUS_M, SPREAD_PER_M, LIFT_OFF_M = 0.055, 0.16, 0.12
+FOOT_DARKNESS, BODY_DARKNESS = 0.8, 0.025
+CONTACT_RADIUS_M, SPREAD_PER_M, LIFT_OFF_M = 0.05, 0.13, 0.12
 ANKLE_HEIGHT_M = 0.07
 LEAST_ROUNDNESS = 0.3  # the fitted camera is lower than most real ones, and would flatten the shadow to a line
 REACH_RADII = 3

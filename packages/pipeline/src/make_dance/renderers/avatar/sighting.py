@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float
 from beatit_core.motion import rotations as rot
 from beatit_core.motion.skeleton import ARMS, Joint
 from make_dance.body.figure import Figure
-from make_dance.body.mannequin import KEYPOINTS, vertex_normals
+from make_dance.body.mannequin import KEYPOINT_ROWS, KEYPOINTS, vertex_normals
 from make_dance.body.silhouette import sample
 from make_dance.renderers.avatar.charts import Chart, Part, parts_of_faces
 from make_dance.renderers.avatar.lighting import brightness
@@ -23,12 +23,15 @@ MATTE_MARGIN_M, HEAD_MATTE_MARGIN_M = 0.012, 0.006
 FOREARM_MARGIN_M, HAND_MARGIN_M = 0.022, 0.04  # the fit can be this far off
 HIDDEN_BEHIND_M, ARM_HIDDEN_BEHIND_M = 0.025, 0.08
 SEEN_VISIBILITY = 0.5
+FACE_RADIUS_M = 0.085  # a hand near the face is left to the depth test: a margin would wipe out the face
 
 
 @dataclass(frozen=True)
 class Sighting:
     colours: Float[np.ndarray, "height width 3"]
     seen: Bool[np.ndarray, "height width"]
+    fronting: Bool[np.ndarray, "height width"]
+    """Where the surface faces the camera, whether or not something hides it."""
     used: Bool[np.ndarray, "height width"]
     """Where the chart has any surface at all."""
     bind_points: Float[np.ndarray, "height width 3"]
@@ -54,7 +57,12 @@ class PhotoView:
                 doubted += body.share(elbow, wrist)
             margins = ((elbow, FOREARM_MARGIN_M), (wrist, HAND_MARGIN_M))
             self.blocked[part] = np.min([self._in_front(body.share(joint), metres) for joint, metres in margins], axis=0)
-        self.values = np.column_stack([self.pixels, facing * (1 - doubted), brightness(normals), hands, body.vertices])
+            at_wrist, at_index = portrait.point(f"{side}_wrist"), portrait.point(f"{side}_index")
+            hand = np.array([at_wrist, 2 * at_index - at_wrist], np.int32)
+            cv2.polylines(self.blocked[part], [hand], False, float(self.blocked[part].min()), round(2.5 * HAND_MARGIN_M * pixels_per_m))
+        forearms = hands + body.share(Joint.LEFT_ELBOW, Joint.RIGHT_ELBOW)  # their depth is the least certain
+        leeway = HIDDEN_BEHIND_M + (ARM_HIDDEN_BEHIND_M - HIDDEN_BEHIND_M) * forearms
+        self.values = np.column_stack([self.pixels, facing * (1 - doubted), brightness(normals), hands, leeway, body.vertices])
         self.to_outside_m = cv2.distanceTransform((portrait.matte > 0.7).astype(np.uint8), cv2.DIST_L2, 5) / pixels_per_m
 
     def _depth(self, faces: Bool[np.ndarray, " faces"]) -> Float[np.ndarray, "height width"]:
@@ -65,24 +73,25 @@ class PhotoView:
     def _in_front(self, share: Float[np.ndarray, " vertices"], margin_m: float) -> Float[np.ndarray, "height width"]:
         """The depth beyond which this piece of an arm may hide something, in a margin around it."""
         depth = self._depth(share[self.body.faces].mean(axis=1) > 0.4)
-        covered = np.isfinite(depth)
-        near = grow(covered, margin_m * self.portrait.camera.pixels_per_m)
+        near = grow(np.isfinite(depth), margin_m * self.portrait.camera.pixels_per_m)
         return np.where(near, depth.min() - ARM_HIDDEN_BEHIND_M, np.inf)
 
     def sight(self, part: Part, chart: Chart) -> Sighting:
-        flat = np.pad(chart.corners, ((0, 0), (0, 0), (0, 1)))
-        faces = rasterise(flat, *chart.size)
         values = np.concatenate([self.values[self.body.faces[chart.faces]], chart.angles[..., None]], axis=-1)
-        texels, used = interpolate(faces, flat, values), faces != NOTHING
-        pixels, (depth, facing, light, hand) = texels[..., :2], np.moveaxis(texels[..., 2:6], -1, 0)
+        texels, used = chart.spread(values)
+        pixels, (depth, facing, light, hand, leeway) = texels[..., :2], np.moveaxis(texels[..., 2:7], -1, 0)
         colours = cv2.remap(self.portrait.image, pixels - 0.5, None, cv2.INTER_CUBIC) / np.maximum(light, 0.5)[..., None]
 
         # Legs take the colours of a skirt over them, so that a knee that pokes through is not noticed.
         nearest = self.depth if part == Part.SKIRT else self.bare_depth
-        seen = used & (facing > LEAST_FACING.get(part, USUAL_LEAST_FACING)) & self.portrait.contains(pixels, margin=2)
-        seen &= depth < sample(nearest, pixels) + (ARM_HIDDEN_BEHIND_M if part in (*ARM_PARTS, Part.SKIRT) else HIDDEN_BEHIND_M)
+        fronting = used & (facing > LEAST_FACING.get(part, USUAL_LEAST_FACING))
+        seen = fronting & self.portrait.contains(pixels, margin=2)
+        seen &= depth < sample(nearest, pixels) + (ARM_HIDDEN_BEHIND_M if part == Part.SKIRT else leeway)
         seen &= sample(self.to_outside_m, pixels) > (HEAD_MATTE_MARGIN_M if part == Part.HEAD else MATTE_MARGIN_M)
+        off_face = np.linalg.norm(texels[..., 7:10] - self.body.points[KEYPOINT_ROWS][0], axis=-1) > FACE_RADIUS_M
         for arm, blocked in self.blocked.items():
-            if part not in (arm, Part.HEAD):
-                seen &= depth < sample(blocked, pixels) + (2 * ARM_HIDDEN_BEHIND_M if part in ARM_PARTS else 0)
-        return Sighting(colours.astype(np.float32), seen, used, texels[..., 6:9], texels[..., 9], hand)
+            if part != arm:
+                # A hand that the fit has sunk into a wide skirt or big hair lies on it in the photo.
+                lead = {Part.SKIRT: -1, Part.HEAD: -1}.get(part, 2 * ARM_HIDDEN_BEHIND_M * (part in ARM_PARTS))
+                seen &= (depth < sample(blocked, pixels) + lead) | ~off_face
+        return Sighting(colours.astype(np.float32), seen, fronting, used, texels[..., 7:10], texels[..., 10], hand)

@@ -8,19 +8,24 @@ from jaxtyping import Float, UInt8
 
 from make_dance.body.figure import Figure
 from make_dance.body.mannequin import KEYPOINT_ROWS, Body
-from make_dance.renderers.avatar.charts import Part, unwrap
+from make_dance.body.silhouette import sample
+from make_dance.renderers.avatar.charts import Chart, Part, unwrap
 from make_dance.renderers.avatar.sighting import ARM_PARTS, PhotoView, Sighting
 from make_dance.stage.inpaint import Mask, Picture, fill_smoothly, fill_with_patches, grow
 
 Colour = Float[np.ndarray, " 3"]
 TWINS = {Part.LEFT_ARM: Part.RIGHT_ARM, Part.LEFT_LEG: Part.RIGHT_LEG, Part.LEFT_FOOT: Part.RIGHT_FOOT}
 TWINS |= {right: left for left, right in TWINS.items()}
-CHEEK_RADIUS_M, HAIRLINE_ABOVE_NOSE_M, NAPE_BELOW_NOSE_M = 0.045, 0.1, 0.06
+CHEEK_RADIUS_M, HAIRLINE_ABOVE_NOSE_M, NAPE_BELOW_NOSE_M = 0.065, 0.1, 0.06
 HAIR_ANGLES_RAD = (1.3, 1.8)  # round the head, unseen skin gives way to hair between these
 SKIN_LIKENESS = 0.22  # the largest difference in colour between a hand and the face, as a share of their brightness
+HAND_TO_FACE_BRIGHTNESS = 0.9
+NEUTRAL_GREY = np.full(3, 100.0)
 PRINT_ANGLE_RAD = 0.5  # the middle of the chest has the print, the buttons or the open jacket, which a back has not
 WELL_SEEN_ROW = 0.08  # the share of a row that must be seen for it to be continued from itself
-CLOTH_ROW_COST = 12_000
+HALF_HIDDEN = 0.6  # a limb that is seen this much less than its twin takes the twin's texture
+CLOTH_ROW_COST = 6000
+SEAM_RINGS = 3  # of triangles, over which neighbouring charts fade into each other where the photo shows neither
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,8 @@ def _with_twin(own: Sighting, twin: Sighting) -> tuple[Picture, Mask]:
     """Rows of which the photo shows next to nothing come from the other limb, mirrored."""
     size = own.seen.shape[::-1]
     colours, seen = (cv2.resize(values[:, ::-1].astype(np.float32), size) for values in (twin.colours, twin.seen))
+    if own.seen.mean() < HALF_HIDDEN * twin.seen.mean():  # the little that is seen is probably whatever hides it
+        return colours, seen > 0.99
     lacking = own.seen.mean(axis=1) < WELL_SEEN_ROW / 2
     borrowed = (seen > 0.99) & lacking[:, None] & ~own.seen
     return np.where(borrowed[..., None], colours, own.colours), own.seen | borrowed
@@ -61,18 +68,69 @@ def _paint_head(head: Sighting, body: Body, skin: Colour) -> Picture:
     return fill_with_patches(guess, hairy, strands, row_cost=0)
 
 
+def _bridge_bands(colours: Picture, seen: Mask, fronting: Mask) -> tuple[Picture, Mask]:
+    """Crossed arms hide whole rows. Those are continued from above and below, which keeps plackets and stripes."""
+    between = np.maximum.accumulate(seen) & np.maximum.accumulate(seen[::-1])[::-1]
+    band = (seen.sum(axis=1) < fronting.sum(axis=1) / 2)[:, None] & fronting & between & ~seen
+    if not band.any():
+        return colours, seen
+    turned, known, hole = (np.ascontiguousarray(values.swapaxes(0, 1)) for values in (colours, seen, band))
+    bridged = fill_with_patches(fill_smoothly(turned, known, sideways=4), hole, known, CLOTH_ROW_COST)
+    return np.ascontiguousarray(bridged.swapaxes(0, 1)), seen | band
+
+
+def _skin_colour(head: Sighting, arms: list[Sighting], body: Body) -> Colour:
+    """The hands' own colour where they are seen and bare; else the cheeks', less the glasses, beard and shadows."""
+    from_nose = head.bind_points - body.points[KEYPOINT_ROWS][0]
+    cheeks = (np.linalg.norm(from_nose, axis=-1) < CHEEK_RADIUS_M) & (np.abs(from_nose[..., 1]) < CHEEK_RADIUS_M / 4)
+    hands = np.concatenate([arm.colours[arm.seen & (arm.hand > 0.5)] for arm in arms])
+    face = np.concatenate([head.colours[head.seen & cheeks], hands[::4]])
+    if not len(face):
+        return _median(head.colours, head.seen, NEUTRAL_GREY)
+    warmth = face[:, 0] - face[:, 2]
+    typical = np.median(face[warmth >= np.percentile(warmth, 40)], axis=0)
+    bare = _like_skin(hands, typical)
+    return _median(hands, bare & (bare.sum() > len(bare) / 2), typical * HAND_TO_FACE_BRIGHTNESS)
+
+
 def _paint_cloth(part: Part, sighting: Sighting, colours: Picture, seen: Mask, plain: Colour) -> Picture:
     if not seen.any():
         return np.broadcast_to(plain, colours.shape)
+    if part not in ARM_PARTS:
+        colours, seen = _bridge_bands(colours, seen, sighting.fronting)
     sources = seen
     if part == Part.TORSO:
         sides = seen & (np.abs(sighting.angles) > PRINT_ANGLE_RAD)
         sources = sides if sides.sum() > seen.sum() / 4 else seen
-    guess = np.where(seen[..., None], colours, fill_smoothly(colours, sources, sideways=5))
-    guess = fill_smoothly(guess, seen | ~grow(seen, len(seen) / 30))
+    # The rim of what is seen is shaded and fringed, so the far side starts from each row's typical colour instead.
+    counts = sources.sum(axis=1, keepdims=True)
+    typical = np.take_along_axis(np.sort(np.where(sources[..., None], colours, 255), axis=1), counts[..., None] // 2, axis=1)
+    typical = fill_smoothly(typical, np.minimum(counts / (WELL_SEEN_ROW * seen.shape[1]), 1))
+    typical = cv2.GaussianBlur(typical, (0, 0), len(seen) / 120)
+    guess = fill_smoothly(np.where(seen[..., None], colours, typical), seen | ~grow(seen, len(seen) / 20))
     if part in (Part.LEFT_FOOT, Part.RIGHT_FOOT):
         return guess
     return fill_with_patches(guess, ~seen, sources, CLOTH_ROW_COST)
+
+
+def _hide_seams(body: Body, charts: dict[Part, Chart], sightings: dict[Part, Sighting], painted: dict[Part, Picture]) -> dict[Part, Picture]:
+    count = len(body.vertices)
+    colours, corners, charts_met = np.zeros((count, 3)), np.zeros(count), np.zeros(count)
+    for part, chart in charts.items():
+        vertices = body.faces[chart.faces]
+        np.add.at(colours, vertices, sample(painted[part], chart.corners))
+        np.add.at(corners, vertices, 1)
+        charts_met[np.unique(vertices)] += 1
+    values = np.column_stack([colours / corners[:, None], 2.5 * (charts_met > 1)])
+    neighbours = body.neighbours / body.neighbours.sum(axis=1)[:, None]
+    for _ in range(SEAM_RINGS):
+        values = (values + neighbours @ values) / 2
+    blended = {}
+    for part, chart in charts.items():
+        spread, seen = chart.spread(values[body.faces[chart.faces]])[0], sightings[part].seen
+        share = (np.minimum(spread[..., 3], 1) * (1 - np.minimum(2 * cv2.blur(seen.astype(np.float32), (9, 9)), 1)))[..., None]
+        blended[part] = painted[part] + share * (spread[..., :3] - painted[part])
+    return blended
 
 
 def paint(figure: Figure, pixels_per_m: float) -> Texture:
@@ -80,14 +138,9 @@ def paint(figure: Figure, pixels_per_m: float) -> Texture:
     view, charts = PhotoView(figure, pixels_per_m), unwrap(body, pixels_per_m)
     sightings = {part: view.sight(part, chart) for part, chart in charts.items()}
     head, torso = sightings[Part.HEAD], sightings[Part.TORSO]
-    plain = _median(torso.colours, torso.seen, np.full(3, 100.0))
-    cheeks = np.linalg.norm(head.bind_points - body.points[KEYPOINT_ROWS][0], axis=-1) < CHEEK_RADIUS_M
-    face = _median(head.colours, head.seen & cheeks, _median(head.colours, head.seen, plain))
-    hands = np.concatenate([(arm := sightings[part]).colours[arm.seen & (arm.hand > 0.5)] for part in ARM_PARTS])
-    bare = _like_skin(hands, face)
-    skin = _median(hands, bare & (bare.sum() > len(bare) / 4), face)
-
-    painted = {Part.HEAD: _paint_head(head, body, face)}
+    plain = _median(torso.colours, torso.seen, NEUTRAL_GREY)
+    skin = _skin_colour(head, [sightings[part] for part in ARM_PARTS], body)
+    painted = {Part.HEAD: _paint_head(head, body, skin)}
     for part, sighting in sightings.items():
         if part == Part.HEAD:
             continue
@@ -97,6 +150,7 @@ def paint(figure: Figure, pixels_per_m: float) -> Texture:
         cloth = _paint_cloth(part, sighting, colours, seen & (hand[..., 0] < 0.5), plain)
         painted[part] = cloth + hand * (skin - cloth)
 
+    painted = _hide_seams(body, charts, sightings, painted)
     tops = np.cumsum([0, *(len(picture) for picture in painted.values())])
     atlas = np.zeros((tops[-1], max(picture.shape[1] for picture in painted.values()), 3), np.uint8)
     corners = np.zeros((len(body.faces), 3, 2))
