@@ -97,7 +97,9 @@ def map_bones(labels: list[str]) -> tuple[list[int], list[int]]:
     return starts, owners
 
 
-def to_bind_pose(model: anny.Anny, vertices: np.ndarray, heads: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+def to_bind_pose(
+    model: anny.Anny, vertices: np.ndarray, heads: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """Straighten Anny's limbs into the bind pose and relax its splayed fingers."""
     labels = model.bone_labels
     starts, owners = map_bones(labels)
@@ -129,12 +131,27 @@ def to_bind_pose(model: anny.Anny, vertices: np.ndarray, heads: np.ndarray, weig
 def sample_adults(model: anny.Anny) -> tuple[np.ndarray, np.ndarray]:
     """Each adult's vertices, joints and keypoints in one array, Y up; and the skin's weights on SMPL's joints."""
     random = np.random.default_rng(0)
-    ranges = {"gender": (0, 1), "age": (0.7, 0.9), "muscle": (0.2, 0.8), "weight": (0.2, 1), "height": (0.3, 0.6), "proportions": (0.2, 0.8)}
-    output = model(phenotype_kwargs={name: torch.tensor(random.uniform(*span, ADULTS)) for name, span in ranges.items()})
+    ranges = {
+        "gender": (0, 1),
+        "age": (0.7, 0.9),
+        "muscle": (0.2, 0.8),
+        "weight": (0.2, 1),
+        "height": (0.3, 0.6),
+        "proportions": (0.2, 0.8),
+    }
+    output = model(
+        phenotype_kwargs={name: torch.tensor(random.uniform(*span, ADULTS)) for name, span in ranges.items()}
+    )
     weights = np.zeros((len(model.template_vertices), model.bone_count))
-    np.add.at(weights, (np.arange(len(weights))[:, None], model.vertex_bone_indices.numpy()), model.vertex_bone_weights.numpy())
+    np.add.at(
+        weights,
+        (np.arange(len(weights))[:, None], model.vertex_bone_indices.numpy()),
+        model.vertex_bone_weights.numpy(),
+    )
     measured = [name for name in KEYPOINTS if "index" not in name]
-    regressor = KeypointsRegressor.coco(model, [name.replace("toe", "big_toe") for name in measured]).regression_weights.numpy()
+    regressor = KeypointsRegressor.coco(
+        model, [name.replace("toe", "big_toe") for name in measured]
+    ).regression_weights.numpy()
     adults = []
     for rest, heads in zip(output["rest_vertices"].numpy(), output["rest_bone_heads"].numpy(), strict=True):
         vertices, joints = to_bind_pose(model, rest @ Y_UP_TO_Z_UP, heads @ Y_UP_TO_Z_UP, weights)
@@ -147,23 +164,34 @@ def sample_adults(model: anny.Anny) -> tuple[np.ndarray, np.ndarray]:
 
 def clothed_surface(vertices: np.ndarray, faces: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A fine mesh of the body with shoes on, blurred most on the face and torso and not at all on the hands."""
-    feet = [np.flatnonzero(weights[:, [ankle, ankle + 3]].sum(1) > 0.6) for ankle in (Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE)]
+    feet = [
+        np.flatnonzero(weights[:, [ankle, ankle + 3]].sum(1) > 0.6) for ankle in (Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE)
+    ]
     triangles = vertices[np.concatenate([faces, *(foot[ConvexHull(vertices[foot]).simplices] for foot in feet)])]
     shares = np.array([(a, b, 40 - a - b) for a in range(41) for b in range(41 - a)]) / 40
     corner = vertices.min(0) - 0.05
     solid = np.zeros(((np.ptp(vertices, axis=0) + 0.1) / VOXEL_M).astype(int), bool)
     for share in shares:
         solid[tuple(((share @ triangles - corner) / VOXEL_M).round().astype(int).T)] = True
-    solid = ndimage.binary_fill_holes(solid) | ndimage.binary_erosion(ndimage.binary_fill_holes(ndimage.binary_dilation(solid)))
+    solid = ndimage.binary_fill_holes(solid) | ndimage.binary_erosion(
+        ndimage.binary_fill_holes(ndimage.binary_dilation(solid))
+    )
     depth = (ndimage.distance_transform_edt(solid) - ndimage.distance_transform_edt(~solid)).astype(np.float32)
 
     def share_of(joints: tuple[Joint, ...]) -> np.ndarray:
         cells = np.indices(np.array(solid.shape) // 4 + 1).reshape(3, -1).T * 4 * VOXEL_M + corner
-        coarse = weights[KDTree(vertices).query(cells)[1]][:, both_sides(joints)].sum(1).reshape(np.array(solid.shape) // 4 + 1)
+        coarse = (
+            weights[KDTree(vertices).query(cells)[1]][:, both_sides(joints)]
+            .sum(1)
+            .reshape(np.array(solid.shape) // 4 + 1)
+        )
         fine = coarse.repeat(4, 0).repeat(4, 1).repeat(4, 2)[tuple(map(slice, solid.shape))]
         return ndimage.gaussian_filter(fine.astype(np.float32), 3)
 
-    hands, soft = share_of((Joint.LEFT_WRIST,)), share_of((Joint.PELVIS, Joint.BELLY, Joint.SPINE, Joint.CHEST, Joint.HEAD))
+    hands, soft = (
+        share_of((Joint.LEFT_WRIST,)),
+        share_of((Joint.PELVIS, Joint.BELLY, Joint.SPINE, Joint.CHEST, Joint.HEAD)),
+    )
     field = hands * (ndimage.gaussian_filter(depth, 0.7) - 0.1) + soft * (ndimage.gaussian_filter(depth, 5) + 0.8)
     field += (1 - hands - soft) * (ndimage.gaussian_filter(depth, 2.5) + 0.3)
     points, fine_faces, *_ = marching_cubes(field, 0, gradient_direction="ascent")
@@ -173,7 +201,9 @@ def clothed_surface(vertices: np.ndarray, faces: np.ndarray, weights: np.ndarray
 def remesh(points: np.ndarray, faces: np.ndarray, spacing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Even triangles: the dual of a relaxed Voronoi diagram, on the surface, of well-spaced seeds."""
     edges = np.unique(np.sort(faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1), axis=0)
-    graph = sparse.csr_matrix((np.linalg.norm(np.subtract(*points[edges.T]), axis=1) + 1e-9, edges.T), (len(points),) * 2)
+    graph = sparse.csr_matrix(
+        (np.linalg.norm(np.subtract(*points[edges.T]), axis=1) + 1e-9, edges.T), (len(points),) * 2
+    )
     oriented = np.column_stack([points, vertex_normals(points, faces) * spacing[:, None] * 0.7])
     tree, free, seeds = KDTree(oriented), np.ones(len(points), bool), []
     for point in np.random.default_rng(0).permutation(len(points)):
@@ -191,7 +221,9 @@ def remesh(points: np.ndarray, faces: np.ndarray, spacing: np.ndarray) -> tuple[
     return points[placed[used]], renumbered.reshape(-1, 3)
 
 
-def editing_shapes(points: np.ndarray, joints: np.ndarray, weights: np.ndarray, normals: np.ndarray) -> list[np.ndarray]:
+def editing_shapes(
+    points: np.ndarray, joints: np.ndarray, weights: np.ndarray, normals: np.ndarray
+) -> list[np.ndarray]:
     """Longer bones, thicker parts and a larger head, for what Anny's population does not cover: clothes, children."""
     below = np.eye(24)
     for joint in range(1, 24):
@@ -205,7 +237,9 @@ def editing_shapes(points: np.ndarray, joints: np.ndarray, weights: np.ndarray, 
             along = np.clip((points - joints[start]) @ bone / (bone @ bone), 0, 1)
             shape += (weights @ below[:, end] + weights[:, start] * along)[:, None] * bone * deviation
         shapes.append(shape)
-    shapes += [weights[:, both_sides(part)].sum(1, keepdims=True) * normals * metres for part, metres in GIRTHS_M.items()]
+    shapes += [
+        weights[:, both_sides(part)].sum(1, keepdims=True) * normals * metres for part, metres in GIRTHS_M.items()
+    ]
     return [*shapes, weights[:, [Joint.HEAD]] * (points - joints[Joint.HEAD]) * HEAD_SIZE_DEVIATION]
 
 
@@ -216,7 +250,11 @@ def bake(path: Path) -> None:
     fine, fine_faces = clothed_surface(mean[:count], model.faces.numpy(), skin)
     tree = KDTree(mean[:count])
     owner = skin[tree.query(fine)[1]].argmax(1)
-    spacing = np.select([owner >= Joint.LEFT_WRIST, np.isin(owner, [Joint.HEAD, Joint.NECK])], [SPACING_M["hand"], SPACING_M["head"]], SPACING_M["body"])
+    spacing = np.select(
+        [owner >= Joint.LEFT_WRIST, np.isin(owner, [Joint.HEAD, Joint.NECK])],
+        [SPACING_M["hand"], SPACING_M["head"]],
+        SPACING_M["body"],
+    )
     vertices, faces = remesh(fine, fine_faces, spacing)
     neighbours = sparse.csr_matrix((np.ones(faces.size), (faces.ravel(), np.roll(faces, 1, axis=1).ravel())))
     average = sparse.diags(1 / np.asarray(neighbours.sum(1)).ravel()) @ neighbours

@@ -13,12 +13,23 @@ ARRAY_BUILDERS = {
     ("numpy._core.multiarray", "scalar"),
     ("numpy._core.numeric", "_frombuffer"),
     ("_codecs", "encode"),
+    ("__builtin__", "set"),
 }
+
+
+# SMPL's files wrap their arrays in these. Only the attributes are wanted, so the classes are never imported.
+WRAPPERS = {("chumpy.ch", "Ch"), ("scipy.sparse.csc", "csc_matrix"), ("scipy.sparse._csc", "csc_matrix")}
+
+
+class Attributes:
+    """Stands in for one of the `WRAPPERS`."""
 
 
 class _ArrayUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         module = module.replace("numpy.core", "numpy._core")  # NumPy 1 wrote the old name
+        if (module, name) in WRAPPERS:
+            return Attributes
         if (module, name) not in ARRAY_BUILDERS:
             raise pickle.UnpicklingError(f"it asks to run {module}.{name}")
         return super().find_class(module, name)

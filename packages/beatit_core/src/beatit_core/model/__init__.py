@@ -1,1 +1,1 @@
-
+"""The dance model and its sampler."""

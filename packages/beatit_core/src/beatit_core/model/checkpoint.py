@@ -29,7 +29,9 @@ def load_model(name_or_folder: PathLike) -> DanceModel:
     shipped = {file.parent.name: file for file in sorted(SHIPPED_MODELS.glob(f"*/{WEIGHTS_FILE}"))}
     file = shipped.get(str(name_or_folder), Path(name_or_folder) / WEIGHTS_FILE)
     if not file.is_file():
-        raise InputError(f"{name_or_folder}: no such dance model; give {', '.join(shipped)} or a folder with {WEIGHTS_FILE}.")
+        raise InputError(
+            f"{name_or_folder}: no such dance model; give {', '.join(shipped)} or a folder with {WEIGHTS_FILE}."
+        )
     try:
         with safe_open(file, "pt") as stored:
             metadata, names = stored.metadata(), stored.keys()

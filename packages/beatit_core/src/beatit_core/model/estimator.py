@@ -23,4 +23,6 @@ class BeatDistanceEstimator(nn.Module):
         speed = (velocity.square().sum(-1) + 1e-4).sqrt()
         pace = speed.mean(dim=(1, 2), keepdim=True)  # pauses do not depend on how fast the dance is as a whole
         features = torch.cat([velocity.flatten(2) / pace / 4, speed / pace - 1], dim=-1)
-        return (1 + split_tokens(self.head(self.encoder(features)), self.per_token)[..., 0].float()) * TYPICAL_DISTANCE_FRAMES
+        return (
+            1 + split_tokens(self.head(self.encoder(features)), self.per_token)[..., 0].float()
+        ) * TYPICAL_DISTANCE_FRAMES

@@ -85,7 +85,9 @@ class ConditionFusion(nn.Module):
         heard = self.no_music.expand(*mask.shape, -1)
         if self.music_in is not None:
             heard = torch.where(music[..., :1].isnan(), heard, self.music_in(music.nan_to_num()))
-        counted = self.beat_distance_in(distance.clamp_max(FARTHEST_FRAMES).nan_to_num(FARTHEST_FRAMES + 1).round().long())
+        counted = self.beat_distance_in(
+            distance.clamp_max(FARTHEST_FRAMES).nan_to_num(FARTHEST_FRAMES + 1).round().long()
+        )
         posed = self.keyframe_in(key_poses.nan_to_num())
         posed = posed + self.keyframe_distance_in(distance_to_nearest(mask)) * ~mask[..., None]
         if self.config.fusion == "concatenation":

@@ -80,7 +80,9 @@ class EncoderLayer(nn.Module):
 class Encoder(nn.Module):
     """Groups frames into tokens and passes them through a transformer."""
 
-    def __init__(self, inputs: int, width: int, heads: int, layers: int, per_token: int = 1, dropout: float = 0) -> None:
+    def __init__(
+        self, inputs: int, width: int, heads: int, layers: int, per_token: int = 1, dropout: float = 0
+    ) -> None:
         super().__init__()
         self.per_token = per_token
         self.embed = nn.Linear(inputs * per_token, width)

@@ -1,1 +1,1 @@
-
+"""The Motion type, its skeleton, its clean-up and its files."""

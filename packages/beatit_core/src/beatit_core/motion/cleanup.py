@@ -1,11 +1,14 @@
 """From the model's raw dance to the finished one. Every step adjusts the moves; none makes any."""
 
+from dataclasses import replace
+
 import numpy as np
 from jaxtyping import Bool, Float
 from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from beatit_core.motion import rhythm
+from beatit_core.motion import rotations as rot
 from beatit_core.motion.clearance import Torso, clear_torso
 from beatit_core.motion.footlock import lock_feet
 from beatit_core.motion.motion import Motion
@@ -15,6 +18,7 @@ JITTER_SMOOTHING_S = 0.028
 HOMING = 0.12
 LARGEST_RETIMING_S = 0.1
 RETIMING_ROUNDS = 2
+FASTEST_JOINT_M_S, SPEED_LIMIT_ROUNDS = 11, 12
 
 
 def settle_on_beats(motion: Motion, fixed: Bool[np.ndarray, " time"]) -> Motion:
@@ -36,9 +40,26 @@ def settle_on_beats(motion: Motion, fixed: Bool[np.ndarray, " time"]) -> Motion:
     return settled
 
 
+def limit_speed(motion: Motion) -> Motion:
+    """Smooth only the moments in which some joint is flung faster than a dancer's can be."""
+    for _ in range(SPEED_LIMIT_ROUNDS):
+        fastest = (
+            np.linalg.norm(np.diff(motion.joints, axis=0, prepend=motion.joints[:1]), axis=-1).max(axis=1) * motion.fps
+        )
+        if fastest.max() <= FASTEST_JOINT_M_S:
+            break
+        share = gaussian_filter1d(maximum_filter1d(fastest > FASTEST_JOINT_M_S, 7).astype(float), 1.5)[:, None]
+        slower = motion.smoothed(JITTER_SMOOTHING_S)
+        rotations = rot.orthonormalise(
+            motion.rotations + share[..., None, None] * (slower.rotations - motion.rotations)
+        )
+        motion = replace(motion, rotations=rotations, root=motion.root + share * (slower.root - motion.root))
+    return motion
+
+
 def clean_up(motion: Motion, contacts: Float[np.ndarray, "time 4"], pins: Pins) -> Motion:
     motion = pass_through(motion.smoothed(JITTER_SMOOTHING_S), pins)
     freedom = 1 - gaussian_filter1d(maximum_filter1d(pins.posed, 9).astype(float), 2)
     motion = clear_torso(motion, Torso(), freedom)
     motion = lock_feet(motion, contacts, homing=HOMING, posed=pins.posed, placed=pins.placed)
-    return pass_through(settle_on_beats(motion, pins.posed), pins)
+    return pass_through(limit_speed(settle_on_beats(motion, pins.posed)), pins)

@@ -103,7 +103,9 @@ def _crouch(motion: Motion, ankles: Float[np.ndarray, "time 2 3"]) -> Float[np.n
     hips, knees, own_ankles, _ = np.transpose(LEGS)
     lengths = np.linalg.norm(motion.offsets[knees], axis=-1) + np.linalg.norm(motion.offsets[own_ankles], axis=-1)
     span = np.linalg.norm(motion.joints[:, own_ankles] - motion.joints[:, hips], axis=-1)
-    short = np.linalg.norm(ankles - motion.joints[:, hips], axis=-1) - np.maximum(span, (LONGEST_REACH - 0.01) * lengths)
+    short = np.linalg.norm(ankles - motion.joints[:, hips], axis=-1) - np.maximum(
+        span, (LONGEST_REACH - 0.01) * lengths
+    )
     widened = maximum_filter1d(short.max(axis=1).clip(0, LARGEST_CROUCH_M), round(motion.fps / 6) | 1)
     return gaussian_filter1d(widened, motion.fps / 15)
 
@@ -130,12 +132,16 @@ def lock_feet(
     home = -motion.root[:, :2] * bool(homing)
     pull = homing or 0.1
     level = [(0, pull * sparse.identity(length), pull * home)]
-    level += [(1 + side, sparse.diags(firmness[:, side]) @ step, -firmness[:, [side]] * slide[:-1, side]) for side in (0, 1)]
+    level += [
+        (1 + side, sparse.diags(firmness[:, side]) @ step, -firmness[:, [side]] * slide[:-1, side]) for side in (0, 1)
+    ]
     clearance = foot_clearance(motion)
     weight = GROUNDING * np.maximum(planted, clearance < 0)
     upright = [(0, sparse.diags(0.5 + HOLDING * posed), np.zeros((length, 1)))]
     upright += [(1 + side, sparse.diags(weight[:, side]), -(weight * clearance)[:, [side]]) for side in (0, 1)]
-    root, *feet = np.concatenate([_solve(motion, level, posed, placed), _solve(motion, upright, posed, placed)], axis=-1)
+    root, *feet = np.concatenate(
+        [_solve(motion, level, posed, placed), _solve(motion, upright, posed, placed)], axis=-1
+    )
 
     ankles = motion.joints[:, FEET[:2]] + np.stack(feet, axis=1)
     moved = motion.shifted(root)

@@ -31,7 +31,9 @@ class Motion:
     """The bones: SMPL's, unless the motion has been retargeted."""
 
     @classmethod
-    def from_poses(cls, poses: Float[np.ndarray, "time joints 3"], root: Float[np.ndarray, "time 3"], fps: float) -> Self:
+    def from_poses(
+        cls, poses: Float[np.ndarray, "time joints 3"], root: Float[np.ndarray, "time 3"], fps: float
+    ) -> Self:
         """From parent-relative axis-angle rotations. The hands follow the wrists."""
         padded = np.zeros((len(poses), 24, 3))
         padded[:, : skeleton.BODY_JOINTS] = poses[:, : skeleton.BODY_JOINTS]
@@ -40,9 +42,9 @@ class Motion:
     @classmethod
     def load(cls, path: PathLike) -> "Motion":
         """Read an .npz, .bvh, .glb or .pkl file, at 30 frames a second."""
-        from beatit_core.motion.formats import load_motion
+        from beatit_core.motion.formats import read_motion
 
-        return load_motion(path)
+        return read_motion(path).resampled(FPS)
 
     def save(self, path: PathLike) -> None:
         """Write an .npz, .bvh or .glb file."""

@@ -45,7 +45,11 @@ def standing() -> Motion:
     poses = np.zeros((1, 24, 3))
     poses[0, Joint.PELVIS] = rot.to_rotvec(skeleton.Y_UP_TO_Z_UP)
     poses[0, [Joint.LEFT_HIP, Joint.LEFT_KNEE, Joint.LEFT_ANKLE]] = [(-0.12, 0.08, 0.02), (0.16, 0, 0), (-0.05, 0, 0)]
-    poses[0, [Joint.LEFT_COLLAR, Joint.LEFT_SHOULDER, Joint.LEFT_ELBOW]] = [(0, 0, -0.3), (0, -0.2, -1.03), (0, -0.4, 0)]
+    poses[0, [Joint.LEFT_COLLAR, Joint.LEFT_SHOULDER, Joint.LEFT_ELBOW]] = [
+        (0, 0, -0.3),
+        (0, -0.2, -1.03),
+        (0, -0.4, 0),
+    ]
     poses = poses + poses[:, skeleton.MIRRORED] * [1, -1, -1] * (np.arange(24) != Joint.PELVIS)[:, None]
     return Motion.from_poses(poses, np.zeros((1, 3)), 30).grounded()
 

@@ -1,1 +1,1 @@
-
+"""Hearing a song: its beats, loudness and features."""

@@ -10,6 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
 
 SAMPLE_RATE = 30_720
+FEATURE_FPS = 60
+HOP = SAMPLE_RATE // FEATURE_FPS
 FRAMES_PER_PIECE = 512
 MEL_BREAK_HZ, MELS_AT_BREAK, MELS_PER_NEPER = 1000, 15, 27 / np.log(6.4)  # Slaney's scale: linear, then logarithmic
 
@@ -24,10 +26,12 @@ def triangular_filters(edges_hz: Float[np.ndarray, " bands+2"], size: int, sampl
     return np.stack([np.interp(bins, corner, [0, 1, 0]) for corner in corners], axis=1).astype(np.float32)
 
 
-def mel_filters(bands: int, size: int) -> Filters:
-    top = MELS_AT_BREAK + np.log(SAMPLE_RATE / 2 / MEL_BREAK_HZ) * MELS_PER_NEPER
+def mel_filters(bands: int, size: int, highest_hz: float = SAMPLE_RATE / 2) -> Filters:
+    top = MELS_AT_BREAK + np.log(highest_hz / MEL_BREAK_HZ) * MELS_PER_NEPER
     mels = np.linspace(0, top, bands + 2)
-    edges = MEL_BREAK_HZ * np.where(mels < MELS_AT_BREAK, mels / MELS_AT_BREAK, np.exp((mels - MELS_AT_BREAK) / MELS_PER_NEPER))
+    edges = MEL_BREAK_HZ * np.where(
+        mels < MELS_AT_BREAK, mels / MELS_AT_BREAK, np.exp((mels - MELS_AT_BREAK) / MELS_PER_NEPER)
+    )
     return triangular_filters(edges, size) * (2 / (edges[2:] - edges[:-2])).astype(np.float32)
 
 

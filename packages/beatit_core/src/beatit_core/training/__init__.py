@@ -1,1 +1,1 @@
-
+"""Training the dance model, on Lightning."""

@@ -17,7 +17,8 @@ from beatit_core.motion import rhythm
 from beatit_core.motion.contacts import detect_contacts
 from beatit_core.motion.motion import FPS, Motion
 from beatit_core.motion.skeleton import Y_UP_TO_Z_UP, Joint
-from beatit_core.music.features import CHROMA, FEATURE_FPS, FEATURES, standardise
+from beatit_core.music.features import CHROMA, FEATURES, standardise
+from beatit_core.music.spectra import FEATURE_FPS
 from beatit_core.training.config import TrainingConfig
 from beatit_core.training.recordings import Recording
 from dance_common import InputError
@@ -103,7 +104,9 @@ class Clips(Dataset[Example]):
             raise InputError(f"No dance is {clip_s:.1f} s long and free of jumps in the capture; add longer ones.")
         widths = {one.music.shape[1] for one in usable if one.music is not None}
         if widths - {model.music_width}:
-            raise InputError(f"The music has {max(widths)} values a frame; add --set dance_model.music_width={max(widths)}.")
+            raise InputError(
+                f"The music has {max(widths)} values a frame; add --set dance_model.music_width={max(widths)}."
+            )
         self.sources = [_prepare(one) for one in usable]
         # Counting starting points favours the long freestyle dances over the short ones that repeat a single move.
         starts = np.array([source.motion.duration - clip_s / 2 for source in self.sources])

@@ -44,7 +44,14 @@ class TrainingConfig:
     decay_share: float = 0.0
     """The last part of the run, in which the learning rate falls linearly to zero."""
     loss_weights: dict[str, float] = field(
-        default_factory=lambda: {"simple": 1, "joint": 1, "velocity": 2.5, "contact": 10, "acceleration": 0.1, "beat": 0.5}
+        default_factory=lambda: {
+            "simple": 1,
+            "joint": 1,
+            "velocity": 2.5,
+            "contact": 10,
+            "acceleration": 0.1,
+            "beat": 0.5,
+        }
     )
     augmentation: Augmentation = field(default_factory=Augmentation)
     dropout: Dropout = field(default_factory=Dropout)

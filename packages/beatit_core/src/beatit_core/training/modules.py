@@ -88,7 +88,9 @@ class DanceStage(_Stage):
     def losses(self, batch: Example) -> dict[str, Tensor]:
         clean = self.codec.normalise(batch.rows)
         # One level from each equal slice of the range makes the gradient less noisy than independent draws.
-        spread = (torch.randperm(len(clean), device=self.device) + torch.rand(len(clean), device=self.device)) / len(clean)
+        spread = (torch.randperm(len(clean), device=self.device) + torch.rand(len(clean), device=self.device)) / len(
+            clean
+        )
         level = (spread * NOISE_LEVELS).ceil() / NOISE_LEVELS
         signal, noise = self.schedule(level[:, None, None])
         terms = self.terms(signal * clean + noise * torch.randn_like(clean), level, clean, batch)

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from beatit_core.model.config import STYLES
-from beatit_core.motion.formats import MOTION_SUFFIXES, read_motion
+from beatit_core.motion.formats import READERS, read_motion
 from beatit_core.motion.motion import Motion
 from beatit_core.music.features import BEAT_FLAG, FEATURES, Features, beat_flags
 from dance_common import InputError
@@ -34,7 +34,7 @@ class Recording:
 
 
 def _motion_files(folder: Path, split: str) -> list[Path]:
-    files = [file for file in sorted((folder / "motions").rglob("*")) if file.suffix.lower() in MOTION_SUFFIXES]
+    files = [file for file in sorted((folder / "motions").rglob("*")) if file.suffix.lower() in READERS]
     listed, ignored = folder / "splits" / f"crossmodal_{split}.txt", folder / "ignore_list.txt"
     if listed.exists():
         names = set(listed.read_text("utf-8-sig").split())

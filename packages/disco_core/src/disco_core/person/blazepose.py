@@ -91,10 +91,14 @@ def _run(name: str, pixels: Float[np.ndarray, "size size 3"]) -> dict[int, np.nd
 def _crop(image: Image, crop_to_image: Float[np.ndarray, "2 3"], size: int, border: int) -> Image:
     """Shrinks by averaging first, because a bare warp of a large photo would alias."""
     shrink = min(1 / np.linalg.norm(crop_to_image[:, 0]), 1)
-    small = cv2.resize(image, np.maximum(np.array(image.shape[1::-1]) * shrink, 1).round().astype(int), interpolation=cv2.INTER_AREA)
+    small = cv2.resize(
+        image, np.maximum(np.array(image.shape[1::-1]) * shrink, 1).round().astype(int), interpolation=cv2.INTER_AREA
+    )
     to_small = crop_to_image * (np.array(small.shape[1::-1]) / image.shape[1::-1])[:, None]
     to_small[:, 2] += to_small[:, :2].sum(axis=1) / 2 - 0.5  # OpenCV counts from the middle of a pixel
-    return cv2.warpAffine(small, to_small, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=border)
+    return cv2.warpAffine(
+        small, to_small, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=border
+    )
 
 
 def _anchors() -> Float[np.ndarray, "2254 2"]:
@@ -109,7 +113,10 @@ def detect(image: Image, centre: Float[np.ndarray, " 2"], side: float, threshold
     """The people in a square of the image, likeliest first."""
     scale, anchors = side / DETECTOR_PX, _anchors()
     corner = centre - side / 2
-    outputs = _run(DETECTOR, _crop(image, np.column_stack([scale * np.eye(2), corner]), DETECTOR_PX, cv2.BORDER_CONSTANT) / 127.5 - 1)
+    outputs = _run(
+        DETECTOR,
+        _crop(image, np.column_stack([scale * np.eye(2), corner]), DETECTOR_PX, cv2.BORDER_CONSTANT) / 127.5 - 1,
+    )
     scores, values = expit(outputs[len(anchors)][:, 0]), outputs[12 * len(anchors)].reshape(-1, 6, 2)
     faces, face_sizes, points = values[:, 0] + anchors, values[:, 1, 0], values[:, 2:4] + anchors[:, None]
     regions, left = [], scores > threshold
@@ -121,7 +128,9 @@ def detect(image: Image, centre: Float[np.ndarray, " 2"], side: float, threshold
     return regions
 
 
-def _refine(points: Float[np.ndarray, "points 2"], heat: Float[np.ndarray, "64 64 39"]) -> Float[np.ndarray, "points 2"]:
+def _refine(
+    points: Float[np.ndarray, "points 2"], heat: Float[np.ndarray, "64 64 39"]
+) -> Float[np.ndarray, "points 2"]:
     """Move each point to the centre of its heat map's mass nearby, where there is any."""
     cells, step = np.arange(HEAT_MAP_PX), CROP_PX / HEAT_MAP_PX
     near_x, near_y = np.abs(cells[:, None] - (points.T[:, None] // step)) <= HEAT_WINDOW_PX

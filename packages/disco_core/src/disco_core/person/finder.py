@@ -61,7 +61,9 @@ class Person:
 
 
 def _confirmed(image: Image, regions: list[Region]) -> list[Reading]:
-    readings = (blazepose.read(image, blazepose.read(image, one).region) for one in regions[:MOST_CANDIDATES] if one.radius > 1)
+    readings = (
+        blazepose.read(image, blazepose.read(image, one).region) for one in regions[:MOST_CANDIDATES] if one.radius > 1
+    )
     return [reading for reading in readings if reading.presence > PRESENCE_THRESHOLD]
 
 

@@ -34,7 +34,10 @@ def dress(body: Body, pose: Motion, camera: Camera, silhouette: Silhouette) -> B
     face = np.linalg.norm(body.vertices - body.points[KEYPOINT_ROWS][0], axis=1) < FACE_RADIUS_M
     held = RELAXATION * (1 - 0.9 * shares["head"]) + 0.05 * face + 20 * hands**2
     # Where an arm hides one side, the other side is the best guess.
-    lopsided = sparse.identity(count) - sparse.identity(count, format="csr")[KDTree(body.vertices).query(body.vertices * [-1, 1, 1])[1]]
+    lopsided = (
+        sparse.identity(count)
+        - sparse.identity(count, format="csr")[KDTree(body.vertices).query(body.vertices * [-1, 1, 1])[1]]
+    )
     smoothness = STIFFNESS * (0.1 * laplacian + 0.25 * laplacian @ laplacian) + SYMMETRY * lopsided.T @ lopsided
 
     swell, dressed = np.zeros(count), body
@@ -42,7 +45,9 @@ def dress(body: Body, pose: Motion, camera: Camera, silhouette: Silhouette) -> B
         posed = dressed.posed(pose.rotations[0], pose.joints[0])
         pixels, normals = camera.project(posed)[:, :2], vertex_normals(posed, body.faces)
         on_head = shares["head"] > 0.7
-        matched = np.where(silhouette.hair, silhouette.match(pixels, normals, on_head), silhouette.match(pixels, normals))
+        matched = np.where(
+            silhouette.hair, silhouette.match(pixels, normals, on_head), silhouette.match(pixels, normals)
+        )
         misses = (silhouette.points - pixels[matched]) / scale
         wanted = swell[matched] + (misses * silhouette.normals).sum(axis=1)
         # A bag, a raised hand's prop or a flaw in the matte lies too far out to be this part's clothing.

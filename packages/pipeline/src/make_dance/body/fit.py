@@ -30,7 +30,15 @@ from make_dance.body.silhouette import Silhouette
 
 KEYPOINT_STEPS, OUTLINE_STEPS, STEPS_PER_MATCH = 70, 130, 10
 VERTEX_STRIDE = 3
-KEYPOINT_TOLERANCE_M = {"nose": 0.008, "eye": 0.008, "ear": 0.02, "hip": 0.04, "shoulder": 0.025, "heel": 0.03, "index": 0.03}
+KEYPOINT_TOLERANCE_M = {
+    "nose": 0.008,
+    "eye": 0.008,
+    "ear": 0.02,
+    "hip": 0.04,
+    "shoulder": 0.025,
+    "heel": 0.03,
+    "index": 0.03,
+}
 OTHER_TOLERANCE_M, OUTLINE_TOLERANCE_M = 0.02, 0.015
 OUTLINE_WORTH, OUTSIDE_WORTH = 45.0, 90.0  # in keypoints
 DIRECTION_TOLERANCE = {  # of the detector's depth along a limb, as a sine: it is good for arms and poor for legs
@@ -76,7 +84,9 @@ class _Fit:
         # Fingers never line up, and hands lie in pockets, so they have no say in the outline.
         sampled = np.flatnonzero(template.share(Joint.LEFT_WRIST, Joint.RIGHT_WRIST) < 0.3)[::VERTEX_STRIDE]
         rows = np.r_[sampled, JOINT_ROWS.start : 0]
-        self.points, self.shapes, self.weights = map(_tensor, (template.points[rows], shapes[:, rows], template.weights[rows]))
+        self.points, self.shapes, self.weights = map(
+            _tensor, (template.points[rows], shapes[:, rows], template.weights[rows])
+        )
         self.normals, self.bind_rotations = template.normals[sampled], _tensor(template.bind_rotations)
 
         freedom = np.full((24, 3), 0.01)
@@ -84,9 +94,15 @@ class _Fit:
             freedom[[joint, skeleton.MIRRORED[joint]]] = radians
         self.freedom, self.relaxed = _tensor(freedom), _tensor(standing().poses[0] * (np.arange(24) > 0)[:, None])
         kinds = [name.split("_")[-1] for name in KEYPOINTS]
-        self.tolerance_px = _tensor([KEYPOINT_TOLERANCE_M.get(kind, OTHER_TOLERANCE_M) for kind in kinds]) * silhouette.pixels_per_m
+        self.tolerance_px = (
+            _tensor([KEYPOINT_TOLERANCE_M.get(kind, OTHER_TOLERANCE_M) for kind in kinds]) * silhouette.pixels_per_m
+        )
         self.trust = _tensor(portrait.visibility * 0.85 + 0.15 * portrait.contains(portrait.points))
-        limbs = [(f"{side}_{a}", f"{side}_{b}", sine) for (a, b), sine in DIRECTION_TOLERANCE.items() for side in ("left", "right")]
+        limbs = [
+            (f"{side}_{a}", f"{side}_{b}", sine)
+            for (a, b), sine in DIRECTION_TOLERANCE.items()
+            for side in ("left", "right")
+        ]
         limbs += [(f"right_{name}", f"left_{name}", sine) for name, sine in ACROSS_TOLERANCE.items()]
         self.starts, self.ends = ([KEYPOINTS.index(limb[end]) for limb in limbs] for end in (0, 1))
         directions = rot.unit(portrait.metric[self.ends] - portrait.metric[self.starts])
@@ -107,11 +123,15 @@ class _Fit:
 
     def keypoint_cost(self, posed: Tensor) -> Tensor:
         keypoints = posed[KEYPOINT_ROWS]
-        misses = (self.portrait.camera.project(keypoints)[:, :2] - _tensor(self.portrait.points)) / self.tolerance_px[:, None]
+        misses = (self.portrait.camera.project(keypoints)[:, :2] - _tensor(self.portrait.points)) / self.tolerance_px[
+            :, None
+        ]
         directions = normalize(keypoints[self.ends] - keypoints[self.starts], dim=-1)
         cost = self.trust @ _robust(misses.square().sum(-1)) * 2
         cost = cost + self.direction_trust @ (directions - self.directions).square().sum(-1)
-        cost = cost + _robust(((self.pose - self.relaxed) / self.freedom).square()).sum() + self.shape.square().sum() / 2
+        cost = (
+            cost + _robust(((self.pose - self.relaxed) / self.freedom).square()).sum() + self.shape.square().sum() / 2
+        )
         toes = posed[JOINT_ROWS][skeleton.TOES, 2]
         cost = cost + _robust(((toes[0] - toes[1]) / LEVEL_FEET_M).square())
         return cost + sum(100 * torch.relu(-sign * self.pose[joint, axis]).square() for joint, axis, sign in HINGES)
@@ -137,7 +157,9 @@ class _Fit:
             if step >= KEYPOINT_STEPS:
                 pixels = self.portrait.camera.project(posed[VERTEX_ROWS])[:, :2]
                 if (step - KEYPOINT_STEPS) % STEPS_PER_MATCH == 0:
-                    normals = skin(self.normals, self.weights[VERTEX_ROWS].numpy(), turns.detach().numpy(), np.zeros((24, 3)))
+                    normals = skin(
+                        self.normals, self.weights[VERTEX_ROWS].numpy(), turns.detach().numpy(), np.zeros((24, 3))
+                    )
                     matched = self.silhouette.match(pixels.detach().numpy(), normals)
                 cost = cost + self.outline_cost(pixels, matched)
             gradients = torch.autograd.grad(cost, parameters)

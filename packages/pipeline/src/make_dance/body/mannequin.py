@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,8 @@ from jaxtyping import Float, Int
 from scipy import sparse
 
 from beatit_core.motion import rotations as rot
-from beatit_core.motion.skeleton import PARENTS, Array
+from beatit_core.motion.formats.glb import SkinnedMesh
+from beatit_core.motion.skeleton import ARMS, LEGS, PARENTS, Array, Joint, rest_joints
 
 ASSET = Path(__file__).with_name("mannequin.npz")
 KEYPOINTS = (
@@ -34,7 +36,9 @@ def vertex_normals(vertices: Points, faces: Faces) -> Points:
     return rot.unit(np.stack([np.bincount(faces.ravel(), axis, len(vertices)) for axis in by_area.T], axis=1))
 
 
-def rest_offsets(bind_joints: "Float[Array, '24 3']", bind_rotations: "Float[Array, '24 3 3']") -> "Float[Array, '24 3']":
+def rest_offsets(
+    bind_joints: "Float[Array, '24 3']", bind_rotations: "Float[Array, '24 3 3']"
+) -> "Float[Array, '24 3']":
     """The bones as they would lie in SMPL's rest pose."""
     parents = [0, *PARENTS[1:]]
     return ((bind_joints - bind_joints[parents])[:, None] @ bind_rotations[parents])[:, 0]
@@ -119,10 +123,35 @@ class Body:
         return replace(self, points=np.concatenate([vertices, self.points[JOINT_ROWS.start :]]))
 
 
+def mannequin_on(offsets: Float[np.ndarray, "24 3"]) -> SkinnedMesh:
+    """The mannequin as the skin of another skeleton. Its limbs stretch to those joints; its torso keeps its shape."""
+    body = mannequin()[0]
+    own, joints = rest_joints(body.offsets), rest_joints(offsets)
+    rise = np.interp(
+        own[:, 1], own[[Joint.PELVIS, Joint.LEFT_SHOULDER], 1], (joints - own)[[Joint.PELVIS, Joint.LEFT_SHOULDER], 1]
+    )
+    places = own + rise[:, None] * [0, 1, 0]
+    limbs = [*LEGS[0][1:], *LEGS[1][1:], *ARMS[0], *ARMS[1]]
+    places[limbs] = joints[limbs]
+    weights = body.weights[VERTEX_ROWS]
+    vertices = body.posed(np.tile(np.eye(3), (24, 1, 1)), places)
+    for limb in (*LEGS, *ARMS):
+        for start, end in pairwise(limb[:3]):
+            bone = own[end] - own[start]
+            along = np.clip((vertices - places[start]) @ bone / (bone @ bone), 0, 1)
+            vertices += (weights[:, start] * along)[:, None] * (places[end] - places[start] - bone)
+    return SkinnedMesh(vertices, vertex_normals(vertices, body.faces), body.faces, weights)
+
+
 @cache
 def mannequin() -> tuple[Body, Float[np.ndarray, "shapes points 3"]]:
     """An average adult, 1.7 m tall, and the ways to reshape it, each scaled to one standard deviation."""
     with np.load(ASSET) as asset:
         weights = asset["weights"].astype(float)
-        body = Body(asset["points"].astype(float), weights / weights.sum(1, keepdims=True), asset["faces"], asset["bind_rotations"])
+        body = Body(
+            asset["points"].astype(float),
+            weights / weights.sum(1, keepdims=True),
+            asset["faces"],
+            asset["bind_rotations"],
+        )
         return body, asset["shapes"].astype(float)

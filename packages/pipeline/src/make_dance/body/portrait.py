@@ -87,4 +87,6 @@ def analyse(photo: Photo) -> Portrait:
     camera = Camera(focal, (neck + pelvis) / 2, np.array([0, -CAMERA_DISTANCE_M, SHOULDER_TO_HIP_M / 3]), size)
     metric = person.metric[rows][:, [0, 2, 1]] * [1, 1, -1]
     visibility = (person.visibility * person.in_picture)[rows]
-    return Portrait(photo.pixels, matte, person.points[rows], visibility, metric, camera, np.array([(0, 0), size], float))
+    return Portrait(
+        photo.pixels, matte, person.points[rows], visibility, metric, camera, np.array([(0, 0), size], float)
+    )

@@ -52,5 +52,7 @@ def retarget(motion: Motion, body: Body, homing: float = 0.0) -> Motion:
     stride = skeleton.leg_length(body.offsets) / skeleton.leg_length(motion.offsets)
     moved = _flat_footed(replace(motion, root=motion.root * stride, offsets=body.offsets), contacts)
     moved = _relaxed_shoulders(moved, body)
-    lift = np.median(stride * motion.joints[:, skeleton.TOES, 2].min(axis=1) - moved.joints[:, skeleton.TOES, 2].min(axis=1))
+    lift = np.median(
+        stride * motion.joints[:, skeleton.TOES, 2].min(axis=1) - moved.joints[:, skeleton.TOES, 2].min(axis=1)
+    )
     return lock_feet(clear_torso(moved.shifted(np.array([0, 0, lift])), _torso(body)), contacts, homing=homing)

@@ -26,7 +26,10 @@ class Silhouette:
     pixels_per_m: float
 
     def match(
-        self, pixels: Float[np.ndarray, "vertices 2"], normals: Float[np.ndarray, "vertices 3"], among: np.ndarray | bool = True
+        self,
+        pixels: Float[np.ndarray, "vertices 2"],
+        normals: Float[np.ndarray, "vertices 3"],
+        among: np.ndarray | bool = True,
     ) -> Int[np.ndarray, " points"]:
         """For each point of the outline, the nearest vertex on a rim of the mesh that faces the same way."""
         rim = np.flatnonzero((np.abs(normals[:, 1]) < RIM_COSINE) & among)
@@ -48,7 +51,11 @@ def _hair(portrait: Portrait, points: np.ndarray, normals: np.ndarray) -> Bool[n
     across, down = (points - ears).T / scale
     near = (np.hypot(across, down) < HAIR_REACH_M) & (down < HAIR_BELOW_EARS_M)
     crown = near & (np.abs(across) < -down / 2)
-    return near & (np.linalg.norm(colours - np.median(colours[crown], axis=0), axis=1) < HAIR_GREY_LEVELS) if crown.any() else crown
+    return (
+        near & (np.linalg.norm(colours - np.median(colours[crown], axis=0), axis=1) < HAIR_GREY_LEVELS)
+        if crown.any()
+        else crown
+    )
 
 
 def trace(portrait: Portrait, ignored: Bool[np.ndarray, "height width"]) -> Silhouette:

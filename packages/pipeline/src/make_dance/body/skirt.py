@@ -43,7 +43,9 @@ class Hem:
 def _arms(portrait: Portrait) -> Bool[np.ndarray, "height width"]:
     mask = np.zeros(portrait.matte.shape, np.uint8)
     for side in ("left", "right"):
-        shoulder, elbow, wrist, index = (portrait.point(f"{side}_{name}") for name in ("shoulder", "elbow", "wrist", "index"))
+        shoulder, elbow, wrist, index = (
+            portrait.point(f"{side}_{name}") for name in ("shoulder", "elbow", "wrist", "index")
+        )
         line = np.array([shoulder, elbow, wrist, wrist + 2 * (index - wrist)], np.int32)
         cv2.polylines(mask, [line], False, 1, round(2 * ARM_RADIUS_M * portrait.camera.pixels_per_m))
     return mask > 0
@@ -53,7 +55,9 @@ def find_hem(portrait: Portrait) -> Hem | None:
     """A hem is an abrupt narrowing well below the hips, with no gap between the legs anywhere above it."""
     scale, inside = portrait.camera.pixels_per_m, portrait.matte > 0.5
     rows, columns = np.arange(len(inside)), np.arange(inside.shape[1])
-    legs = np.array([[portrait.point(f"{side}_{name}") for name in ("hip", "knee", "ankle")] for side in ("left", "right")])
+    legs = np.array(
+        [[portrait.point(f"{side}_{name}") for name in ("hip", "knee", "ankle")] for side in ("left", "right")]
+    )
     hips, knees, ankles = legs.mean(axis=0)[:, 1]
     if (np.diff(legs[..., 1]) < 0.2 * scale).any() or not portrait.contains(legs[:, 1]).all():
         return None  # seated, crouching or cut off: the outline says nothing about cloth
@@ -64,7 +68,9 @@ def find_hem(portrait: Portrait) -> Hem | None:
     ending = (inside & ~arms & ~below).astype(int) - (~inside & below)
     lost, lost_on_left = ending.sum(axis=1), (ending * (columns < middle)).sum(axis=1)
     # Near the hips, a narrowing on one side only is a bag.
-    lost[(rows < hips + BAG_REACH_M * scale) & (np.minimum(lost_on_left, lost - lost_on_left) < HEM_DROP_M * scale / 4)] = 0
+    lost[
+        (rows < hips + BAG_REACH_M * scale) & (np.minimum(lost_on_left, lost - lost_on_left) < HEM_DROP_M * scale / 4)
+    ] = 0
     feet_apart = np.ptp(legs[:, 2, 0]) > FEET_APART_M * scale
     # With the feet together, the cuffs of wide trousers look just like a floor-length hem.
     lowest = min(ankles - (0 if feet_apart else LEG_CLEARANCE_M * scale), portrait.extent[1, 1] - 2 * span)
@@ -92,7 +98,9 @@ def find_hem(portrait: Portrait) -> Hem | None:
     return Hem(row, slope, *edges, covered=(rows[:, None] > hips) & hanging & ~arms)
 
 
-def _ring_weights(below_pelvis_m: np.ndarray, below_knee_m: np.ndarray, leftward: np.ndarray) -> Float[np.ndarray, "points 24"]:
+def _ring_weights(
+    below_pelvis_m: np.ndarray, below_knee_m: np.ndarray, leftward: np.ndarray
+) -> Float[np.ndarray, "points 24"]:
     legs = LEG_SHARE * np.sin(np.pi / 2 * np.clip(below_pelvis_m / FULL_LEG_SHARE_M, 0, 1)) ** 2
     shins = 0.6 * np.clip(below_knee_m / FULL_LEG_SHARE_M, 0, 1)
     weights = np.zeros((len(legs), 24))
@@ -117,8 +125,12 @@ def add_skirt(body: Body, pose: Motion, portrait: Portrait, hem: Hem) -> Body:
     camera, joints = portrait.camera, pose.joints[0]
     posed = body.posed(pose.rotations[0], joints)
     spine = joints[np.transpose(LEGS)[2::-1]].mean(axis=1)
-    heights = np.linspace(joints[Joint.PELVIS, 2] + WAIST_ABOVE_PELVIS_M, camera.unproject(np.array([0, hem.row]), spine[1, 1])[2], RINGS)
-    axis = np.stack([np.interp(heights, spine[:, 2], spine[:, 0]), np.interp(heights, spine[:, 2], spine[:, 1]), heights], axis=1)
+    heights = np.linspace(
+        joints[Joint.PELVIS, 2] + WAIST_ABOVE_PELVIS_M, camera.unproject(np.array([0, hem.row]), spine[1, 1])[2], RINGS
+    )
+    axis = np.stack(
+        [np.interp(heights, spine[:, 2], spine[:, 0]), np.interp(heights, spine[:, 2], spine[:, 1]), heights], axis=1
+    )
     trunk = posed[body.share(Joint.PELVIS, Joint.BELLY, *LEGS[0][:2], *LEGS[1][:2]) > 0.5]
     slices = [trunk[np.argsort(np.abs(trunk[:, 2] - height))[:60], :2] for height in heights]
     low, high = (np.array([bound(points, axis=0) for points in slices]) - axis[:, :2] for bound in (np.min, np.max))
@@ -136,7 +148,9 @@ def add_skirt(body: Body, pose: Motion, portrait: Portrait, hem: Hem) -> Body:
     half_depth = np.maximum(half_depth * 1.08, DEPTH_TO_WIDTH * half_width * emerging)
     radii = gaussian_filter1d(np.stack([half_width, half_depth], axis=1), 1.2, axis=0, mode="nearest")
     radii *= (0.9 + 0.1 * np.minimum(2 * emerging, 1))[:, None]
-    axis[:, :2] += gaussian_filter1d(np.stack([np.diff(reach_m, axis=0)[0] / 2, (low + high)[:, 1] / 2], axis=1), 1.5, axis=0)
+    axis[:, :2] += gaussian_filter1d(
+        np.stack([np.diff(reach_m, axis=0)[0] / 2, (low + high)[:, 1] / 2], axis=1), 1.5, axis=0
+    )
 
     angles = np.linspace(-np.pi, np.pi, SEGMENTS, endpoint=False)
     outward = np.stack([np.sin(angles), -np.cos(angles), 0 * angles], axis=1)

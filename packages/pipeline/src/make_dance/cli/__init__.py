@@ -1,0 +1,1 @@
+"""The commands. They import what they need only when they run."""

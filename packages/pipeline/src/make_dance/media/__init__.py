@@ -1,0 +1,1 @@
+"""Photos, songs and videos, in and out."""

@@ -36,7 +36,9 @@ def _to_srgb(image: Image.Image) -> Image.Image:
     if profile := image.info.get("icc_profile"):
         try:
             source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-            return ImageCms.profileToProfile(colours, source, ImageCms.createProfile("sRGB"), outputMode="RGB") or colours
+            return (
+                ImageCms.profileToProfile(colours, source, ImageCms.createProfile("sRGB"), outputMode="RGB") or colours
+            )
         except (ImageCms.PyCMSError, OSError):
             pass  # a damaged or mismatched profile: viewers show the plain values too
     return colours.convert("RGB")
@@ -44,7 +46,10 @@ def _to_srgb(image: Image.Image) -> Image.Image:
 
 def _decode(file: Path) -> Image.Image:
     pillow_heif.register_heif_opener()
-    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning), Image.open(file, formats=FORMATS) as stored:
+    with (
+        warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+        Image.open(file, formats=FORMATS) as stored,
+    ):
         stored.draft(None, (LONGEST_SIDE_PX // 2, LONGEST_SIDE_PX // 2))
         return ImageOps.exif_transpose(stored)
 
@@ -54,7 +59,9 @@ def read_photo(path: PathLike) -> Photo:
     try:
         image = _decode(file)
     except Image.DecompressionBombError as error:
-        raise InputError(f"{file}: it has more than {2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6} megapixels; shrink it.") from error
+        raise InputError(
+            f"{file}: it has more than {2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6} megapixels; shrink it."
+        ) from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise InputError(f"{file}: not a picture, or damaged; give a JPEG, PNG, HEIC, WebP or AVIF file.") from error
     limit = (LONGEST_SIDE_PX, LONGEST_SIDE_PX)

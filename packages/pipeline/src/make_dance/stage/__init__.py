@@ -1,0 +1,1 @@
+"""Where the dance happens: the camera, the framing and the background."""

@@ -33,7 +33,10 @@ class Camera:
         """Pixels across and down, and depth in metres."""
         x, y, z = (points[..., axis] - float(self.position_m[axis]) for axis in range(3))
         depth = y.clip(min=0.2)
-        across, down = self.focal_px * x / depth + float(self.centre_px[0]), float(self.centre_px[1]) - self.focal_px * z / depth
+        across, down = (
+            self.focal_px * x / depth + float(self.centre_px[0]),
+            float(self.centre_px[1]) - self.focal_px * z / depth,
+        )
         return rearrange([across, down, depth], "xyz ... -> ... xyz")
 
     def unproject(self, pixels: Float[np.ndarray, "*batch 2"], y: np.ndarray) -> Float[np.ndarray, "*batch 3"]:
@@ -47,7 +50,9 @@ class Camera:
         return replace(self, focal_px=self.focal_px * scale, centre_px=(self.centre_px - corner_px) * scale, size=size)
 
 
-def window_of(image: np.ndarray, corner_px: Float[np.ndarray, " 2"], scale: float, size: Size, border: int) -> np.ndarray:
+def window_of(
+    image: np.ndarray, corner_px: Float[np.ndarray, " 2"], scale: float, size: Size, border: int
+) -> np.ndarray:
     """What `Camera.window` does, to a picture."""
     own = np.array(image.shape[1::-1])
     if scale < 1:  # a warp alone would alias

@@ -15,7 +15,7 @@ SIDE_MARGIN_M, HEADROOM_M, FOOTROOM_M = 0.03, 0.12, 0.14
 SMALLEST_DANCER = 0.72  # against the scene; to shrink the dancer further would make a doll, so the scene is extended
 LARGEST_ZOOM_OUT = 1.2  # beyond what the dance needs, to show more of a photo that has more
 SPARE_HEIGHT_BELOW = 0.36  # the share of the frame's spare height that lies below the dancer
-SHOWN_THIGH_M = 0.2  # in a close shot, at least
+SHOWN_THIGH_M, ELBOW_ROOM_M = 0.2, 0.13  # in a close shot
 HULL_DIRECTIONS = 20
 
 
@@ -44,10 +44,13 @@ def _bounds(figure: Figure, motion: Motion) -> Float[np.ndarray, "2 2"]:
     if not portrait.shows_feet:  # a close shot: arms may leave it, as they do in any
         rows = rows[body.share(*range(Joint.LEFT_SHOULDER, Joint.RIGHT_HAND + 1), *LEGS[0], *LEGS[1])[rows] < 0.5]
     pixels = portrait.camera.project(body.posed(motion.rotations, motion.joints, rows))[..., :2].reshape(-1, 2)
-    margins = np.array([(-SIDE_MARGIN_M, -HEADROOM_M), (SIDE_MARGIN_M, FOOTROOM_M)]) * portrait.camera.pixels_per_m
+    side = SIDE_MARGIN_M if portrait.shows_feet else ELBOW_ROOM_M
+    margins = np.array([(-side, -HEADROOM_M), (side, FOOTROOM_M)]) * portrait.camera.pixels_per_m
     if portrait.shows_feet:
         return np.stack([pixels.min(axis=0), pixels.max(axis=0)]) + margins
-    edge = max(portrait.extent[1, 1], portrait.point("left_hip", "right_hip")[1] + SHOWN_THIGH_M * portrait.camera.pixels_per_m)
+    edge = max(
+        portrait.extent[1, 1], portrait.point("left_hip", "right_hip")[1] + SHOWN_THIGH_M * portrait.camera.pixels_per_m
+    )
     return np.stack([pixels.min(axis=0) + margins[0], (pixels[:, 0].max() + margins[1, 0], edge)])
 
 

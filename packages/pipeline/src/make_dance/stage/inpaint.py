@@ -28,8 +28,12 @@ def fill_smoothly(picture: Picture, known: Float[np.ndarray, "height width"] | M
         return picture.astype(np.float32)
     smaller = (height if sideways > 0 and width > 1 else (height + 1) // 2, (width + 1) // 2)
     summed = _resize(np.concatenate([picture * weight, weight], axis=2, dtype=np.float32), smaller, cv2.INTER_AREA)
-    coarse = fill_smoothly(summed[..., :-1] / (summed[..., -1:] + 1e-9), np.minimum(summed[..., -1] * 3, 1), sideways - 1)
-    spread = _resize(cv2.blur(coarse, (3, 1 if sideways > 0 else 3)).reshape(coarse.shape), known.shape, cv2.INTER_LINEAR)
+    coarse = fill_smoothly(
+        summed[..., :-1] / (summed[..., -1:] + 1e-9), np.minimum(summed[..., -1] * 3, 1), sideways - 1
+    )
+    spread = _resize(
+        cv2.blur(coarse, (3, 1 if sideways > 0 else 3)).reshape(coarse.shape), known.shape, cv2.INTER_LINEAR
+    )
     return (picture * weight + spread * (1 - weight)).astype(np.float32)
 
 
@@ -51,7 +55,7 @@ def _search(picture: Picture, field: Field, usable: Mask, row_cost: float, backw
             elif attempt == 2 and 0 <= x - step < width:
                 row, column = field[y, x - step, 0], field[y, x - step, 1] + step
             elif attempt > 2:
-                row = (y if attempt == 3 else row + np.random.randint(-radius, radius + 1))
+                row = y if attempt == 3 else row + np.random.randint(-radius, radius + 1)
                 column += np.random.randint(-radius, radius + 1)
                 radius //= 2
             attempt += 1
@@ -81,7 +85,11 @@ def _vote(picture: Picture, field: Field, wanted: Mask, radius: int) -> Picture:
                 for near_x in range(max(x - radius, 0), min(x + radius + 1, width)):
                     row, column = field[near_y, near_x, 0] + y - near_y, field[near_y, near_x, 1] + x - near_x
                     if field[near_y, near_x, 0] >= 0 and 0 <= row < height and 0 <= column < width:
-                        red, green, blue = red + picture[row, column, 0], green + picture[row, column, 1], blue + picture[row, column, 2]
+                        red, green, blue = (
+                            red + picture[row, column, 0],
+                            green + picture[row, column, 1],
+                            blue + picture[row, column, 2],
+                        )
                         votes += 1
             if votes:
                 result[y, x, 0], result[y, x, 1], result[y, x, 2] = red / votes, green / votes, blue / votes
@@ -98,7 +106,9 @@ def _patch_centres(sources: Mask) -> Mask:
 
 
 def _nearest(usable: Mask) -> Field:
-    labels = cv2.distanceTransformWithLabels((~usable).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
+    labels = cv2.distanceTransformWithLabels(
+        (~usable).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )[1]
     return np.argwhere(usable).astype(np.int32)[labels - 1]
 
 
@@ -106,8 +116,12 @@ def _starting_field(coarser: Field | None, usable: Mask, needed: Mask) -> Field:
     own = np.indices(usable.shape, np.int32).transpose(1, 2, 0)
     matches = own
     if coarser is not None:
-        offsets = np.where(coarser < 0, 0, coarser - np.indices(coarser.shape[:2]).transpose(1, 2, 0)).astype(np.float32)
-        matches = (own + 2 * _resize(offsets, usable.shape, cv2.INTER_NEAREST).astype(np.int32)).clip(0, np.array(usable.shape) - 1)
+        offsets = np.where(coarser < 0, 0, coarser - np.indices(coarser.shape[:2]).transpose(1, 2, 0)).astype(
+            np.float32
+        )
+        matches = (own + 2 * _resize(offsets, usable.shape, cv2.INTER_NEAREST).astype(np.int32)).clip(
+            0, np.array(usable.shape) - 1
+        )
     return np.where(needed[..., None], _nearest(usable)[matches[..., 0], matches[..., 1]], np.int32(-1))
 
 
@@ -124,7 +138,9 @@ def fill_with_patches(guess: Picture, hole: Mask, sources: Mask, row_cost: float
     depth = cv2.distanceTransform(hole.astype(np.uint8), cv2.DIST_L2, 3).max()
     while min(levels[-1][1].shape) > 2 * COARSEST_SIDE_PX and depth > COARSEST_HOLE_PX * 2 ** len(levels):
         shape = tuple((side + 1) // 2 for side in levels[-1][1].shape)
-        small_hole, small_sources = (_resize(mask.astype(np.float32), shape, cv2.INTER_AREA) for mask in (hole, sources))
+        small_hole, small_sources = (
+            _resize(mask.astype(np.float32), shape, cv2.INTER_AREA) for mask in (hole, sources)
+        )
         usable = _patch_centres(small_sources > 0.9)
         if usable.sum() < COARSEST_SIDE_PX:
             break
@@ -136,12 +152,23 @@ def fill_with_patches(guess: Picture, hole: Mask, sources: Mask, row_cost: float
         field = _starting_field(field, usable, grow(missing, PATCH_RADIUS_PX + 1))
         if not is_coarsest:
             picture = _vote(picture, field, missing, 2)
-        rounds = COARSE_ROUNDS if missing.sum() < MOST_SEARCHED_PX / 8 else FINE_ROUNDS * (is_coarsest or missing.sum() < MOST_SEARCHED_PX)
+        rounds = (
+            COARSE_ROUNDS
+            if missing.sum() < MOST_SEARCHED_PX / 8
+            else FINE_ROUNDS * (is_coarsest or missing.sum() < MOST_SEARCHED_PX)
+        )
         cost = row_cost * 3 * (2 * PATCH_RADIUS_PX + 1) ** 2 / len(picture)
         for sweep in range(rounds):
             padded = cv2.copyMakeBorder(picture, *[PATCH_RADIUS_PX] * 4, cv2.BORDER_REFLECT)
             for repeat in range(3 if is_coarsest else 1):
-                _search(padded.reshape(len(padded), -1), field, usable, cost, (sweep + repeat) % 2 == 1, sweep + 100 * repeat)
+                _search(
+                    padded.reshape(len(padded), -1),
+                    field,
+                    usable,
+                    cost,
+                    (sweep + repeat) % 2 == 1,
+                    sweep + 100 * repeat,
+                )
             picture = _vote(picture, field, missing, PATCH_RADIUS_PX)
     assert field is not None
     rim = grow(hole, PATCH_RADIUS_PX) & ~hole

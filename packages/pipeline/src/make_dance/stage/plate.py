@@ -49,7 +49,9 @@ def _person_mask(figure: Figure, scale: float, size: Size) -> Mask:
     mask = (cv2.resize(portrait.matte, size, interpolation=cv2.INTER_AREA) > 0.1).astype(np.uint8)
     for side in ("left", "right"):
         sole = portrait.point(f"{side}_heel", f"{side}_toe") * scale
-        cv2.ellipse(mask, sole.astype(int).tolist(), [round(axis * metre) for axis in FOOT_SHADOW_M], 0, 0, 360, 1, cv2.FILLED)
+        cv2.ellipse(
+            mask, sole.astype(int).tolist(), [round(axis * metre) for axis in FOOT_SHADOW_M], 0, 0, 360, 1, cv2.FILLED
+        )
         hand = portrait.point(f"{side}_index") * scale  # the matte often misses fingers
         cv2.circle(mask, hand.astype(int).tolist(), round(1.5 * HALO_M * metre), 1, cv2.FILLED)
     return grow(mask > 0, max(HALO_M * metre, 2))
@@ -62,7 +64,9 @@ def _mirrored_inward(picture: np.ndarray, hole: Mask) -> np.ndarray:
     left = np.maximum.accumulate(np.where(hole, -1, columns), axis=1)
     right = np.minimum.accumulate(np.where(hole, width, columns)[:, ::-1], axis=1)[:, ::-1]
     smooth = fill_smoothly(picture, ~hole, sideways=4)
-    from_left, from_right = (np.take_along_axis(smooth, (2 * edge - columns).clip(0, width - 1)[..., None], 1) for edge in (left, right))
+    from_left, from_right = (
+        np.take_along_axis(smooth, (2 * edge - columns).clip(0, width - 1)[..., None], 1) for edge in (left, right)
+    )
     share = np.select([left < 0, right == width], [1, 0], (columns - left) / np.maximum(right - left, 1))[..., None]
     return np.where(hole[..., None], from_left + (from_right - from_left) * np.clip(3 * share - 1, 0, 1), picture)
 
@@ -73,8 +77,13 @@ def remove_person(figure: Figure, detail: float) -> Plate:
     own = np.array(image.shape[1::-1])
     width, height = np.maximum(own * min(detail, 1), 1).round().astype(int)
     sharp = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
-    size = tuple(np.maximum(np.array([width, height]) * min(np.sqrt(LARGEST_WORKING_PX / (width * height)), 1), 1).astype(int))
-    picture, hole = cv2.resize(sharp, size, interpolation=cv2.INTER_AREA).astype(np.float32), _person_mask(figure, size[0] / own[0], size)
+    size = tuple(
+        np.maximum(np.array([width, height]) * min(np.sqrt(LARGEST_WORKING_PX / (width * height)), 1), 1).astype(int)
+    )
+    picture, hole = (
+        cv2.resize(sharp, size, interpolation=cv2.INTER_AREA).astype(np.float32),
+        _person_mask(figure, size[0] / own[0], size),
+    )
     if hole.all():
         return _blurred(sharp, max(width, height) / 4)
 
@@ -84,7 +93,12 @@ def remove_person(figure: Figure, detail: float) -> Plate:
     if busy := float(np.interp(detail_levels, PLAIN_GREY_LEVELS, (0, 1))):
         filled = smooth + busy * (fill_with_patches(_mirrored_inward(picture, hole), hole, ~hole, ROW_COST) - smooth)
     share = cv2.resize(hole.astype(np.float32), (width, height))[..., None]
-    return (sharp + share * (cv2.resize(filled, (width, height), interpolation=cv2.INTER_CUBIC) - sharp)).round().clip(0, 255).astype(np.uint8)
+    return (
+        (sharp + share * (cv2.resize(filled, (width, height), interpolation=cv2.INTER_CUBIC) - sharp))
+        .round()
+        .clip(0, 255)
+        .astype(np.uint8)
+    )
 
 
 def photo_plate(figure: Figure, framing: Framing) -> Plate:

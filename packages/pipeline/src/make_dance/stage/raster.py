@@ -49,7 +49,12 @@ def fit_planes(
     planes = np.zeros((len(corners), values.shape[2], 3))
     for face in range(len(corners)):
         x, y = corners[face, 0, 0], corners[face, 0, 1]
-        x1, y1, x2, y2 = corners[face, 1, 0] - x, corners[face, 1, 1] - y, corners[face, 2, 0] - x, corners[face, 2, 1] - y
+        x1, y1, x2, y2 = (
+            corners[face, 1, 0] - x,
+            corners[face, 1, 1] - y,
+            corners[face, 2, 0] - x,
+            corners[face, 2, 1] - y,
+        )
         area = x1 * y2 - x2 * y1
         if abs(area) > 1e-7:
             for value in range(values.shape[2]):
@@ -62,11 +67,15 @@ def fit_planes(
 
 
 def interpolate(
-    seen: Int[np.ndarray, "height width"], corners: Float[np.ndarray, "faces 3 3"], values: Float[np.ndarray, "faces 3 values"]
+    seen: Int[np.ndarray, "height width"],
+    corners: Float[np.ndarray, "faces 3 3"],
+    values: Float[np.ndarray, "faces 3 values"],
 ) -> Float[np.ndarray, "height width values"]:
     """Values given at the corners, at every pixel; zero where no face is seen."""
     rows, columns = np.nonzero(seen != NOTHING)
     planes = fit_planes(corners, np.ascontiguousarray(values, float))[seen[rows, columns]]
     result = np.zeros((*seen.shape, values.shape[2]), np.float32)
-    result[rows, columns] = planes[..., 0] * (columns[:, None] + 0.5) + planes[..., 1] * (rows[:, None] + 0.5) + planes[..., 2]
+    result[rows, columns] = (
+        planes[..., 0] * (columns[:, None] + 0.5) + planes[..., 1] * (rows[:, None] + 0.5) + planes[..., 2]
+    )
     return result

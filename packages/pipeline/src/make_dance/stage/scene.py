@@ -1,8 +1,10 @@
 """A staged dance: everything that a renderer needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
+
+import numpy as np
 
 from beatit_core.motion.motion import Motion
 from disco_core.pose.keypoints import Pose
@@ -11,19 +13,13 @@ from make_dance.body.retarget import retarget
 from make_dance.media.photo import Photo
 from make_dance.stage import plate
 from make_dance.stage.camera import Camera, Size
+from make_dance.stage.config import StageConfig
 from make_dance.stage.framing import Framing, frame_as_photo, frame_dance
 from make_dance.stage.gaze import hold_gaze
 from make_dance.stage.openpose import project_to_openpose
 
 CLOSE_SHOT_HOMING = 5  # times the usual; with the feet out of sight, no step is needed to get back
 Background = Photo | Literal["blur"] | None
-
-
-@dataclass(frozen=True)
-class StageConfig:
-    homing: float = 0.3
-    """How hard the dancer is pulled to the middle of the stage. The less they travel, the larger they are framed."""
-    hold_gaze: bool = True
 
 
 @dataclass(frozen=True)
@@ -50,9 +46,21 @@ class Scene:
 
 
 def stage(
-    figure: Figure, dance: Motion, size: Size, fps: float, background: Background, config: StageConfig, *, as_photo: bool
+    figure: Figure,
+    dance: Motion,
+    size: Size,
+    fps: float,
+    frames: int,
+    background: Background,
+    config: StageConfig,
+    *,
+    as_photo: bool,
 ) -> Scene:
-    motion = retarget(dance, figure.body, config.homing * (1 if figure.portrait.shows_feet else CLOSE_SHOT_HOMING))
-    motion = (hold_gaze(motion, figure.pose) if config.hold_gaze else motion).resampled(fps)
+    start = np.array([0, 0, 0]) if config.homing else dance.root[0] * [1, 1, 0]
+    motion = retarget(
+        dance.shifted(-start), figure.body, config.homing * (1 if figure.portrait.shows_feet else CLOSE_SHOT_HOMING)
+    )
+    motion = (hold_gaze(motion, figure.pose) if config.hold_gaze else motion).at(np.arange(frames) / fps)
+    motion = replace(motion, fps=fps)
     framing = frame_as_photo(figure, size) if as_photo else frame_dance(figure, motion, size)
     return Scene(figure, motion, framing, background)

@@ -67,7 +67,9 @@ def _smpl_motion(path: Path, poses: np.ndarray, root: np.ndarray, fps: float) ->
 def read_npz(path: Path) -> Motion:
     try:
         with np.load(path, allow_pickle=False) as file:
-            stored = {key: file[key] for key in ("poses", "trans", "beats", "format_version", *RATE_KEYS) if key in file}
+            stored = {
+                key: file[key] for key in ("poses", "trans", "beats", "format_version", *RATE_KEYS) if key in file
+            }
     except (ValueError, OSError, EOFError, TypeError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: not an .npz file of plain arrays; export the motion again.") from error
     if "format_version" in stored and _positive(path, stored, "format_version") > FORMAT_VERSION:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from make_dance.body.mannequin import vertex_normals
+from make_dance.media.video import Frame
+from make_dance.renderers import in_parallel
 from make_dance.renderers.avatar.charts import Part, parts_of_faces
-from make_dance.renderers.avatar.drawing import Frame, draw_mesh
+from make_dance.renderers.avatar.drawing import draw_mesh
 from make_dance.renderers.avatar.lighting import brightness
 from make_dance.renderers.avatar.shadow import cast_shadow
 from make_dance.renderers.avatar.texture import paint
@@ -22,14 +24,14 @@ class Avatar:
         self.scene, body = scene, scene.figure.body
         texture = paint(scene.figure, float(np.clip(TEXELS_PER_PIXEL * scene.camera.pixels_per_m, *TEXELS_PER_M)))
         skirt = parts_of_faces(body) == Part.SKIRT
-        self.atlas = texture.atlas
+        self.plate, self.atlas = scene.plate, texture.atlas
         self.faces = np.concatenate([body.faces, body.faces[skirt, ::-1]])  # a skirt has an inside
         self.texels = np.concatenate([texture.corners, texture.corners[skirt, ::-1]])
         self.tint = np.r_[np.ones(len(body.faces)), np.full(skirt.sum(), LINING_BRIGHTNESS)][:, None]
 
     def frame(self, index: int) -> Frame:
         scene, body = self.scene, self.scene.figure.body
-        joints, frame = scene.motion.joints[index], scene.plate.copy()
+        joints, frame = scene.motion.joints[index], self.plate.copy()
         vertices = body.posed(scene.motion.rotations[index], joints)
         light = brightness(vertex_normals(vertices, body.faces))[self.faces] * self.tint
         cast_shadow(frame, joints, scene.camera)
@@ -38,4 +40,4 @@ class Avatar:
 
 
 def render(scene: Scene) -> Iterator[Frame]:
-    return map(Avatar(scene).frame, range(len(scene.motion)))
+    return in_parallel(Avatar(scene).frame, len(scene.motion))

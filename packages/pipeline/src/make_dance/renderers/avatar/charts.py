@@ -66,7 +66,9 @@ def parts_of_faces(body: Body) -> Int[np.ndarray, " faces"]:
     return np.where(on_skirt, Part.SKIRT, shares[body.faces].sum(axis=1).argmax(axis=1))
 
 
-def _around_capsule(points: np.ndarray, top: np.ndarray, bottom: np.ndarray, front: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+def _around_capsule(
+    points: np.ndarray, top: np.ndarray, bottom: np.ndarray, front: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float]:
     """Each point's angle round the axis, its distance in metres down it and over its rounded ends, and the radius."""
     down, length = rot.unit(bottom - top), np.linalg.norm(bottom - top)
     left = rot.unit(np.cross(front, down))
@@ -81,7 +83,11 @@ def _coordinates(body: Body, part: Part, members: np.ndarray) -> tuple[np.ndarra
     up, forward = np.array([0.0, 1.0, 0.0]), np.array([0.0, 0.0, 1.0])
     if part == Part.SKIRT:
         ring, segment = np.divmod(members - (len(body.vertices) - body.skirt_vertices), SEGMENTS)
-        return (segment / SEGMENTS - 0.5) * 2 * np.pi, ring / RINGS * np.ptp(points[..., 1]), np.ptp(points[..., 0]) / 2.4
+        return (
+            (segment / SEGMENTS - 0.5) * 2 * np.pi,
+            ring / RINGS * np.ptp(points[..., 1]),
+            np.ptp(points[..., 0]) / 2.4,
+        )
     if part in (Part.HEAD, Part.TORSO):
         squeeze = np.array([TORSO_DEPTH_TO_WIDTH if part == Part.TORSO else 1, 1, 1])
         low, high = points.min(axis=(0, 1)) * squeeze, points.max(axis=(0, 1)) * squeeze
@@ -90,7 +96,9 @@ def _coordinates(body: Body, part: Part, members: np.ndarray) -> tuple[np.ndarra
         return angles, rows, radius * 1.2
     start, *_, end = OWNERS[part]
     if part in (Part.LEFT_FOOT, Part.RIGHT_FOOT):  # seen from above, so that the toes are not at a pole
-        return _around_capsule(points, joints[start] + 0.02 * (up + forward), joints[start] * 0.6 + joints[end] * 0.4 - 0.03 * up, forward)
+        return _around_capsule(
+            points, joints[start] + 0.02 * (up + forward), joints[start] * 0.6 + joints[end] * 0.4 - 0.03 * up, forward
+        )
     end = end + 3 if part in (Part.LEFT_LEG, Part.RIGHT_LEG) else end
     overshoot = 0.2 * (joints[end] - joints[start])
     return _around_capsule(points, joints[start] - overshoot / 2, joints[end] + overshoot, forward)

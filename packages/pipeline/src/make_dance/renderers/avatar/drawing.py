@@ -1,20 +1,26 @@
 """Draw a textured, shaded mesh over a frame, with four samples a pixel."""
 
 import numpy as np
-from jaxtyping import Float, Int, UInt8
+from jaxtyping import Float, Int
 from numba import njit
 
+from make_dance.media.video import Frame
 from make_dance.stage.raster import NOTHING, fit_planes, rasterise
-
-Frame = UInt8[np.ndarray, "height width 3"]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _shade(frame: Frame, seen: Int[np.ndarray, "2*height 2*width"], planes: Float[np.ndarray, "faces 3 3"], atlas: Frame) -> None:
+def _shade(
+    frame: Frame, seen: Int[np.ndarray, "2*height 2*width"], planes: Float[np.ndarray, "faces 3 3"], atlas: Frame
+) -> None:
     for row in range(frame.shape[0]):
         for column in range(frame.shape[1]):
             first = seen[2 * row, 2 * column]
-            whole = first == seen[2 * row, 2 * column + 1] == seen[2 * row + 1, 2 * column] == seen[2 * row + 1, 2 * column + 1]
+            whole = (
+                first
+                == seen[2 * row, 2 * column + 1]
+                == seen[2 * row + 1, 2 * column]
+                == seen[2 * row + 1, 2 * column + 1]
+            )
             if whole and first == NOTHING:
                 continue
             red = green = blue = bare = 0.0
@@ -26,8 +32,14 @@ def _shade(frame: Frame, seen: Int[np.ndarray, "2*height 2*width"], planes: Floa
                     continue
                 x = 2 * column + (1.0 if whole else sample % 2 + 0.5)
                 y = 2 * row + (1.0 if whole else sample // 2 + 0.5)
-                u = min(max(planes[face, 0, 0] * x + planes[face, 0, 1] * y + planes[face, 0, 2] - 0.5, 0), atlas.shape[1] - 1.001)
-                v = min(max(planes[face, 1, 0] * x + planes[face, 1, 1] * y + planes[face, 1, 2] - 0.5, 0), atlas.shape[0] - 1.001)
+                u = min(
+                    max(planes[face, 0, 0] * x + planes[face, 0, 1] * y + planes[face, 0, 2] - 0.5, 0),
+                    atlas.shape[1] - 1.001,
+                )
+                v = min(
+                    max(planes[face, 1, 0] * x + planes[face, 1, 1] * y + planes[face, 1, 2] - 0.5, 0),
+                    atlas.shape[0] - 1.001,
+                )
                 light = planes[face, 2, 0] * x + planes[face, 2, 1] * y + planes[face, 2, 2]
                 left, top = int(u), int(v)
                 for down, down_share in ((top, 1 - (v - top)), (top + 1, v - top)):
@@ -37,11 +49,17 @@ def _shade(frame: Frame, seen: Int[np.ndarray, "2*height 2*width"], planes: Floa
                         green += weight * atlas[down, across, 1]
                         blue += weight * atlas[down, across, 2]
             for channel, value in enumerate((red, green, blue)):
-                frame[row, column, channel] = min(max((value + bare * frame[row, column, channel]) / samples + 0.5, 0), 255)
+                frame[row, column, channel] = min(
+                    max((value + bare * frame[row, column, channel]) / samples + 0.5, 0), 255
+                )
 
 
 def draw_mesh(
-    frame: Frame, pixels: Float[np.ndarray, "vertices 3"], faces: Int[np.ndarray, "faces 3"], values: Float[np.ndarray, "faces 3 3"], atlas: Frame
+    frame: Frame,
+    pixels: Float[np.ndarray, "vertices 3"],
+    faces: Int[np.ndarray, "faces 3"],
+    values: Float[np.ndarray, "faces 3 3"],
+    atlas: Frame,
 ) -> None:
     """`values` holds each corner's place in the atlas and its brightness. Only the mesh's own box is touched."""
     size = frame.shape[1::-1]

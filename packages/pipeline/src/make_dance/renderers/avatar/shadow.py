@@ -21,8 +21,12 @@ def cast_shadow(frame: UInt8[np.ndarray, "height width 3"], joints: Float[np.nda
     flattened = radii * np.maximum(camera.position_m[2] / depth, LEAST_ROUNDNESS)
     spans, blobs = [], []
     for centres, sizes, limit in ((down, flattened, frame.shape[0]), (across, radii, frame.shape[1])):
-        first, last = np.clip([(centres - REACH_RADII * sizes).min(), (centres + REACH_RADII * sizes).max()], 0, limit).astype(int)
+        first, last = np.clip(
+            [(centres - REACH_RADII * sizes).min(), (centres + REACH_RADII * sizes).max()], 0, limit
+        ).astype(int)
         spans.append(slice(first, last))
-        blobs.append(np.exp(-(((np.arange(first, last) - centres[:, None]) / sizes[:, None]) ** 2) / 2).astype(np.float32))
+        blobs.append(
+            np.exp(-(((np.arange(first, last) - centres[:, None]) / sizes[:, None]) ** 2) / 2).astype(np.float32)
+        )
     floor = frame[spans[0], spans[1]]
     floor[:] = floor * np.exp(-(blobs[0].T * darkness.astype(np.float32)) @ blobs[1])[..., None] + np.float32(0.5)

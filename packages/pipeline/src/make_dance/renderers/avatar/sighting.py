@@ -56,14 +56,26 @@ class PhotoView:
             if portrait.visibility[KEYPOINTS.index(f"{side}_wrist")] < SEEN_VISIBILITY:
                 doubted += body.share(elbow, wrist)
             margins = ((elbow, FOREARM_MARGIN_M), (wrist, HAND_MARGIN_M))
-            self.blocked[part] = np.min([self._in_front(body.share(joint), metres) for joint, metres in margins], axis=0)
+            self.blocked[part] = np.min(
+                [self._in_front(body.share(joint), metres) for joint, metres in margins], axis=0
+            )
             at_wrist, at_index = portrait.point(f"{side}_wrist"), portrait.point(f"{side}_index")
             hand = np.array([at_wrist, 2 * at_index - at_wrist], np.int32)
-            cv2.polylines(self.blocked[part], [hand], False, float(self.blocked[part].min()), round(2.5 * HAND_MARGIN_M * pixels_per_m))
+            cv2.polylines(
+                self.blocked[part],
+                [hand],
+                False,
+                float(self.blocked[part].min()),
+                round(2.5 * HAND_MARGIN_M * pixels_per_m),
+            )
         forearms = hands + body.share(Joint.LEFT_ELBOW, Joint.RIGHT_ELBOW)  # their depth is the least certain
         leeway = HIDDEN_BEHIND_M + (ARM_HIDDEN_BEHIND_M - HIDDEN_BEHIND_M) * forearms
-        self.values = np.column_stack([self.pixels, facing * (1 - doubted), brightness(normals), hands, leeway, body.vertices])
-        self.to_outside_m = cv2.distanceTransform((portrait.matte > 0.7).astype(np.uint8), cv2.DIST_L2, 5) / pixels_per_m
+        self.values = np.column_stack(
+            [self.pixels, facing * (1 - doubted), brightness(normals), hands, leeway, body.vertices]
+        )
+        self.to_outside_m = (
+            cv2.distanceTransform((portrait.matte > 0.7).astype(np.uint8), cv2.DIST_L2, 5) / pixels_per_m
+        )
 
     def _depth(self, faces: Bool[np.ndarray, " faces"]) -> Float[np.ndarray, "height width"]:
         corners = self.pixels[self.body.faces[faces]]
@@ -80,7 +92,9 @@ class PhotoView:
         values = np.concatenate([self.values[self.body.faces[chart.faces]], chart.angles[..., None]], axis=-1)
         texels, used = chart.spread(values)
         pixels, (depth, facing, light, hand, leeway) = texels[..., :2], np.moveaxis(texels[..., 2:7], -1, 0)
-        colours = cv2.remap(self.portrait.image, pixels - 0.5, None, cv2.INTER_CUBIC) / np.maximum(light, 0.5)[..., None]
+        colours = (
+            cv2.remap(self.portrait.image, pixels - 0.5, None, cv2.INTER_CUBIC) / np.maximum(light, 0.5)[..., None]
+        )
 
         # Legs take the colours of a skirt over them, so that a knee that pokes through is not noticed.
         nearest = self.depth if part == Part.SKIRT else self.bare_depth

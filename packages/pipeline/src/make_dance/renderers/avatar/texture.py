@@ -61,10 +61,20 @@ def _paint_head(head: Sighting, body: Body, skin: Colour) -> Picture:
     nose_height, heights = body.points[KEYPOINT_ROWS][0, 1], head.bind_points[..., 1]
     crown = head.seen & (heights > nose_height + HAIRLINE_ABOVE_NOSE_M)
     hair = _median(head.colours, crown, skin / 3)
-    behind = np.interp(np.abs(head.angles), HAIR_ANGLES_RAD, (0, 1)) * np.clip((heights - nose_height + NAPE_BELOW_NOSE_M) / 0.03, 0, 1)
-    hairy = (behind > 0.9) & head.used & ~grow(head.seen, len(heights) / 25)
+    behind = np.interp(np.abs(head.angles), HAIR_ANGLES_RAD, (0, 1)) * np.clip(
+        (heights - nose_height + NAPE_BELOW_NOSE_M) / 0.03, 0, 1
+    )
+    hairy = (
+        ((behind > 0.9) | (heights > nose_height + HAIRLINE_ABOVE_NOSE_M))
+        & head.used
+        & ~grow(head.seen, len(heights) / 40)
+    )
     guess = fill_smoothly(np.where(hairy[..., None], hair, head.colours), head.seen | hairy)
-    strands = head.seen & (np.linalg.norm(head.colours - hair, axis=-1) < 0.6 * np.linalg.norm(skin - hair)) & (crown | (behind > 0))
+    strands = (
+        head.seen
+        & (np.linalg.norm(head.colours - hair, axis=-1) < 0.6 * np.linalg.norm(skin - hair))
+        & (crown | (behind > 0))
+    )
     return fill_with_patches(guess, hairy, strands, row_cost=0)
 
 
@@ -104,7 +114,9 @@ def _paint_cloth(part: Part, sighting: Sighting, colours: Picture, seen: Mask, p
         sources = sides if sides.sum() > seen.sum() / 4 else seen
     # The rim of what is seen is shaded and fringed, so the far side starts from each row's typical colour instead.
     counts = sources.sum(axis=1, keepdims=True)
-    typical = np.take_along_axis(np.sort(np.where(sources[..., None], colours, 255), axis=1), counts[..., None] // 2, axis=1)
+    typical = np.take_along_axis(
+        np.sort(np.where(sources[..., None], colours, 255), axis=1), counts[..., None] // 2, axis=1
+    )
     typical = fill_smoothly(typical, np.minimum(counts / (WELL_SEEN_ROW * seen.shape[1]), 1))
     typical = cv2.GaussianBlur(typical, (0, 0), len(seen) / 120)
     guess = fill_smoothly(np.where(seen[..., None], colours, typical), seen | ~grow(seen, len(seen) / 20))
@@ -113,7 +125,9 @@ def _paint_cloth(part: Part, sighting: Sighting, colours: Picture, seen: Mask, p
     return fill_with_patches(guess, ~seen, sources, CLOTH_ROW_COST)
 
 
-def _hide_seams(body: Body, charts: dict[Part, Chart], sightings: dict[Part, Sighting], painted: dict[Part, Picture]) -> dict[Part, Picture]:
+def _hide_seams(
+    body: Body, charts: dict[Part, Chart], sightings: dict[Part, Sighting], painted: dict[Part, Picture]
+) -> dict[Part, Picture]:
     count = len(body.vertices)
     colours, corners, charts_met = np.zeros((count, 3)), np.zeros(count), np.zeros(count)
     for part, chart in charts.items():
@@ -128,7 +142,9 @@ def _hide_seams(body: Body, charts: dict[Part, Chart], sightings: dict[Part, Sig
     blended = {}
     for part, chart in charts.items():
         spread, seen = chart.spread(values[body.faces[chart.faces]])[0], sightings[part].seen
-        share = (np.minimum(spread[..., 3], 1) * (1 - np.minimum(2 * cv2.blur(seen.astype(np.float32), (9, 9)), 1)))[..., None]
+        share = (np.minimum(spread[..., 3], 1) * (1 - np.minimum(2 * cv2.blur(seen.astype(np.float32), (9, 9)), 1)))[
+            ..., None
+        ]
         blended[part] = painted[part] + share * (spread[..., :3] - painted[part])
     return blended
 
@@ -144,7 +160,9 @@ def paint(figure: Figure, pixels_per_m: float) -> Texture:
     for part, sighting in sightings.items():
         if part == Part.HEAD:
             continue
-        colours, seen = _with_twin(sighting, sightings[TWINS[part]]) if part in TWINS else (sighting.colours, sighting.seen)
+        colours, seen = (
+            _with_twin(sighting, sightings[TWINS[part]]) if part in TWINS else (sighting.colours, sighting.seen)
+        )
         # Fingers never line up with the photo's, so hands are plain skin, shaped by the light.
         hand = np.clip(2 * fill_smoothly(sighting.hand[..., None], sighting.used, sideways=5) - 0.5, 0, 1)
         cloth = _paint_cloth(part, sighting, colours, seen & (hand[..., 0] < 0.5), plain)

@@ -1,0 +1,1 @@
+"""Hydra config groups. A key that is left out has its dataclass default."""

@@ -1,0 +1,2 @@
+# The defaults of beatit_core.model.sampling.SamplingConfig.
+{}

@@ -1,0 +1,6 @@
+# The paper's guidance, with EDGE's sampler.
+steps: 50
+guidance: 2
+guided: [music, beats, keyframes, style, traits]
+overlap_frames: 75
+clean_up: false

@@ -1,0 +1,2 @@
+# The model as it is, with nothing corrected.
+clean_up: false

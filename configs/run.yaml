@@ -1,0 +1,4 @@
+defaults:
+  - dance_sampling: default
+  - stage: default
+  - _self_

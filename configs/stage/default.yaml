@@ -1,0 +1,2 @@
+# The defaults of make_dance.stage.config.StageConfig.
+{}

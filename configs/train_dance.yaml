@@ -1,0 +1,4 @@
+defaults:
+  - dance_model: compact
+  - dance_training: compact
+  - _self_

@@ -1,0 +1,1 @@
+"""Scoring sets of dances against real ones."""

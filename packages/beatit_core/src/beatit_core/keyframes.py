@@ -1,0 +1,76 @@
+"""Poses pinned to times or beats, and their JSON file."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from beatit_core.motion.formats import read_motion
+from beatit_core.motion.motion import Motion
+from beatit_core.music.tracker import Beats
+from dance_common import InputError
+from dance_common.files import PathLike
+from dance_common.text import parse_seconds, read_text
+
+EXAMPLE = '{"time": 2.5, "motion": "pose.bvh", "frame": 0}'
+
+
+@dataclass(frozen=True)
+class Keyframe:
+    motion: Motion
+    frame: int = 0
+    """Of `motion`, from 0."""
+    time: float | None = None
+    """Seconds from the start of the song."""
+    beat: int | None = None
+    """Instead of a time: the song's first beat is 1."""
+    name: str = "A keyframe"
+    """Starts any error's message."""
+    source: Path | None = None
+    """The file that `motion` came from, which no output may replace."""
+
+    def __post_init__(self) -> None:
+        if (self.time is None) == (self.beat is None):
+            raise InputError(f"{self.name}: it needs either a time or a beat, as in {EXAMPLE}.")
+        if not isinstance(self.frame, int | np.integer) or not 0 <= self.frame < len(self.motion):
+            raise InputError(f"{self.name}: its motion has no frame {self.frame!r}; give 0 to {len(self.motion) - 1}.")
+
+    @property
+    def pose(self) -> Motion:
+        return self.motion.cut(self.frame, self.frame + 1)
+
+    def seconds(self, beats: Beats) -> float:
+        if self.time is not None:
+            return self.time
+        if not isinstance(self.beat, int | np.integer) or not 1 <= self.beat <= len(beats):
+            raise InputError(
+                f"{self.name}: the song has no beat {self.beat!r}; give a whole number from 1 to {len(beats)}."
+            )
+        return float(beats[self.beat - 1])
+
+
+def read_keyframes(path: PathLike) -> list[Keyframe]:
+    """A motion's path counts from the JSON file's folder or, if it is not there, from the working folder."""
+    file, text = read_text(path, "keyframe list")
+    try:
+        entries = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file}: not JSON ({error}); write a list such as [{EXAMPLE}].") from error
+    if not isinstance(entries, list):
+        raise InputError(f"{file}: not a list; write one such as [{EXAMPLE}].")
+    keyframes, read_once = [], cache(read_motion)
+    for number, entry in enumerate(entries, start=1):
+        name = f"{file}, keyframe {number}"
+        if (
+            not isinstance(entry, dict)
+            or not isinstance(entry.get("motion"), str)
+            or entry.keys() - {"time", "beat", "motion", "frame"}
+        ):
+            raise InputError(f"{name}: it may hold only time or beat, motion and frame, as in {EXAMPLE}.")
+        beside = file.parent / entry["motion"]
+        source = beside if beside.exists() or not Path(entry["motion"]).exists() else Path(entry["motion"])
+        time = parse_seconds(entry["time"], name) if "time" in entry else None
+        keyframes.append(Keyframe(read_once(source), entry.get("frame", 0), time, entry.get("beat"), name, source))
+    return keyframes

@@ -1,0 +1,57 @@
+"""A song, and what is heard in it. Each analysis is done when first asked for."""
+
+from functools import cached_property
+
+import numpy as np
+import soxr
+from jaxtyping import Bool, Float
+from numpy.typing import ArrayLike
+from scipy.ndimage import binary_opening, gaussian_filter1d
+
+from beatit_core.motion.motion import FPS
+from beatit_core.music.features import LOUD_PERCENTILE, LOUDNESS_SMOOTHING_S
+from beatit_core.music.spectra import SAMPLE_RATE
+from beatit_core.music.tracker import Activation, Beats, beat_activation, track_beats
+from dance_common import InputError
+
+SILENT_AMPLITUDE = 5e-5  # of full scale: a 16-bit file's dither is below it
+SILENCE_DB, SHORTEST_SILENCE_S = -48, 1.5  # a shorter gap is a break in the music, to be danced through
+
+
+class Song:
+    def __init__(self, samples: ArrayLike, sample_rate: float, name: str = "The song") -> None:
+        """`samples` is mono, or has its channels on either axis. `name` starts any error's message."""
+        values = np.asarray(samples, np.float32)
+        if values.ndim not in (1, 2) or not np.isfinite(values).all() or not sample_rate > 0:
+            raise InputError(f"{name}: its samples must be finite numbers on one or two axes, at a positive rate.")
+        mono = values.mean(axis=int(np.argmin(values.shape))) if values.ndim == 2 and values.size else values.ravel()
+        self.name, self.duration = name, len(mono) / sample_rate
+        if self.duration < 2 / FPS:
+            raise InputError(f"{name}: it holds next to no sound; give a longer song.")
+        self.samples = mono if sample_rate == SAMPLE_RATE else soxr.resample(mono, sample_rate, SAMPLE_RATE)
+        hop = SAMPLE_RATE // FPS
+        self._power = self.samples[: len(self.samples) // hop * hop].reshape(-1, hop).var(axis=1).astype(float)
+        if self._power.max() < SILENT_AMPLITUDE**2:
+            raise InputError(f"{name}: it is silent; give a song with sound in it.")
+
+    @cached_property
+    def activation(self) -> Activation:
+        return beat_activation(self.samples)
+
+    @cached_property
+    def beats(self) -> Beats:
+        """In seconds; none if the song has no beat."""
+        beats = track_beats(self.activation)
+        return beats[~self.silence[np.minimum(beats * FPS, len(self.silence) - 1).astype(int)]]
+
+    @cached_property
+    def silence(self) -> Bool[np.ndarray, " frames"]:
+        """At 30 fps."""
+        quiet = self._power < np.percentile(self._power, 99.5) * 10 ** (SILENCE_DB / 10) + SILENT_AMPLITUDE**2 / 100
+        return binary_opening(quiet, np.ones(round(SHORTEST_SILENCE_S * FPS)))
+
+    @cached_property
+    def loudness_db(self) -> Float[np.ndarray, " frames"]:
+        """At 30 fps, against the song's own loud parts."""
+        decibels = 10 * np.log10(gaussian_filter1d(self._power, LOUDNESS_SMOOTHING_S * FPS) + 1e-14)
+        return decibels - np.percentile(decibels[~self.silence], LOUD_PERCENTILE)

@@ -1,0 +1,95 @@
+"""Beat times, as the likeliest path of slowly changing tempo through the network's beat probabilities."""
+
+from functools import cache
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from safetensors.torch import load_file
+
+from beatit_core.music.beat_network import REACH_FRAMES, WEIGHTS, BeatNetwork, band_magnitudes, compress
+from beatit_core.music.spectra import FEATURE_FPS, Samples
+
+Beats = Float[np.ndarray, " beats"]
+Activation = Float[np.ndarray, " frames"]
+
+BPM_RANGE = (50, 240)
+PIECE_FRAMES = 1800
+TEMPO_CHANGE_COST = 40  # in log odds, for each unit of log tempo
+FREE_JITTER_FRAMES = 1
+EVEN_ODDS = 0.2  # a frame with this probability neither attracts a beat nor repels one
+CONFIDENT = 0.45  # the mean probability on the beats, over some stretch, of music that has any
+STRETCH_BEATS = 12
+FAINTEST_END_BEAT = 0.15
+BPM_TOLERANCE = 0.02
+
+
+@cache
+def _network() -> BeatNetwork:
+    network = BeatNetwork()
+    network.load_state_dict(load_file(WEIGHTS))
+    return network.eval()
+
+
+@torch.inference_mode()
+def beat_activation(samples: Samples) -> Activation:
+    """The probability of a beat at each frame, at 60 fps."""
+    # A little silence in front lets a beat on the very first sample be heard as an onset.
+    bands = torch.from_numpy(np.pad(compress(band_magnitudes(samples)), ((2, 0), (0, 0)))).float()
+    pieces = []
+    for start in range(0, len(bands), PIECE_FRAMES):
+        lead = min(start, REACH_FRAMES)
+        logits = _network()(bands[None, start - lead : start + PIECE_FRAMES + REACH_FRAMES])[0, 0]
+        pieces.append(logits[lead : lead + PIECE_FRAMES].sigmoid())
+    return torch.cat(pieces).double().numpy()[2:]
+
+
+def best_path(rewards: Activation, periods: Int[np.ndarray, " periods"]) -> Int[np.ndarray, " beats"]:
+    """The frames that collect the most reward, less the cost of their tempo changes, with no gap left at either end."""
+    change = np.maximum(np.abs(periods[:, None] - periods) - FREE_JITTER_FRAMES * 0.75, 0)
+    cost = TEMPO_CHANGE_COST * change / np.sqrt(periods[:, None] * periods)
+    # scores[frame, i] is the best total with a beat at `frame` that came periods[i] after the one before.
+    scores, previous = np.zeros((len(rewards), len(periods))), np.zeros((len(rewards), len(periods)), np.int16)
+    for start in range(0, len(rewards), periods[0]):  # frames this close together cannot follow each other
+        frames = np.arange(start, min(start + periods[0], len(rewards)))
+        before = frames[:, None] - periods
+        options = scores[before.clip(min=0)] - cost
+        previous[frames] = options.argmax(axis=2)
+        scores[frames] = rewards[frames, None] + np.where(before < 0, 0, options.max(axis=2))
+    is_last = np.arange(len(rewards))[:, None] + periods >= len(rewards)
+    frame, period = map(int, np.unravel_index(np.where(is_last, scores, -np.inf).argmax(), scores.shape))
+    path = []
+    while frame >= 0:
+        path.append(frame)
+        frame, period = frame - periods[period], previous[frame, period]
+    return np.array(path[::-1])
+
+
+def _track(activation: Activation, slowest_bpm: float, fastest_bpm: float) -> tuple[Beats, Float[np.ndarray, " beats"]]:
+    """Beat times between the frames, and the probability at each."""
+    periods = np.arange(int(60 * FEATURE_FPS / fastest_bpm), int(np.ceil(60 * FEATURE_FPS / slowest_bpm)) + 1)
+    likely = activation.clip(0.02, 0.98)
+    frames = best_path(np.log(likely / (1 - likely) * (1 - EVEN_ODDS) / EVEN_ODDS), periods)
+    around = (frames[:, None] + np.arange(-2, 3)).clip(0, len(activation) - 1)
+    return np.average(around, axis=1, weights=activation[around] ** 2 + 1e-4) / FEATURE_FPS, activation[frames]
+
+
+def track_beats(activation: Activation) -> Beats:
+    """Seconds; none if the sound has no beat."""
+    beats, strengths = _track(activation, *BPM_RANGE)
+    stretch = min(STRETCH_BEATS, len(beats))
+    if np.convolve(strengths, np.ones(stretch) / stretch, "valid").max() < CONFIDENT:
+        return np.zeros(0)
+    heard = np.flatnonzero(strengths > FAINTEST_END_BEAT)
+    return beats[heard[0] : heard[-1] + 1]
+
+
+def beats_at_tempo(activation: Activation, bpm: float) -> Beats:
+    """The music's own beats if it is near that tempo, since a rounded tempo would drift; else the best even grid."""
+    beats, strengths = _track(activation, bpm * (1 - BPM_TOLERANCE), bpm * (1 + BPM_TOLERANCE))
+    period = 60 / bpm
+    if len(beats) > 1 and strengths.mean() > CONFIDENT and abs(np.diff(beats).mean() / period - 1) < BPM_TOLERANCE:
+        return beats
+    times = np.arange(len(activation)) / FEATURE_FPS
+    grids = [np.arange(phase, times[-1] + 1e-9, period) for phase in np.arange(0, min(period, times[-1] + 1e-9), 0.005)]
+    return max(grids, key=lambda grid: np.interp(grid, times, activation).mean())

@@ -1,0 +1,142 @@
+"""The `beatit` command: music to 3D dance, on its own."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dance_common import InputError
+from make_dance.cli import beatit_research, common
+
+EDITING = "Editing"
+Outputs = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--output",
+        "-o",
+        help=".npz, .bvh or .glb for motion, .mp4 for a 3D preview, .png for speed against beats. May be repeated.",
+    ),
+]
+Smpl = Annotated[Path | None, typer.Option(help="An SMPL model file, to be the body in an .mp4.")]
+
+app = common.new_app("Make, convert and score 3D dances that hit the beat.")
+
+
+@app.callback(no_args_is_help=True)
+def options(version: common.Version = False) -> None:
+    pass
+
+
+@app.command(epilog="Example: beatit generate --song x.mp3 --style house -o dance.bvh -o dance.mp4")
+def generate(
+    song: Annotated[Path, typer.Option(help="Any file with a sound track.")],
+    outputs: Outputs = None,
+    start: common.Start = "0",
+    duration: common.Duration = None,
+    style: common.Style = None,
+    seed: common.Seed = 0,
+    bpm: common.Bpm = None,
+    beats: common.BeatsFile = None,
+    every: common.Every = None,
+    accent: common.Accent = None,
+    keyframes: common.Keyframes = None,
+    dance_model: common.DanceModel = None,
+    device: common.Device = "cpu",
+    continue_from: Annotated[
+        Path | None,
+        typer.Option("--continue", help="Begin with this motion, and dance on from it.", rich_help_panel=EDITING),
+    ] = None,
+    redo: Annotated[
+        tuple[Path, str, str] | None,
+        typer.Option(
+            metavar="FILE FROM TO", help="Replace a span of this dance and keep the rest.", rich_help_panel=EDITING
+        ),
+    ] = None,
+    loop: Annotated[bool, typer.Option("--loop", help="End where the dance begins.", rich_help_panel=EDITING)] = False,
+    smpl: Smpl = None,
+    overrides: common.Overrides = None,
+) -> None:
+    """Dance to a song."""
+    from beatit_core import Motion
+    from dance_common.files import existing_file, unused_name
+    from dance_common.text import parse_seconds
+    from make_dance.choreography import DanceOptions
+    from make_dance.export import check_export, export
+    from make_dance.media.audio import read_song
+    from make_dance.progress import progress_bars
+    from make_dance.settings import load_settings
+
+    wishes = DanceOptions(start, duration, style, seed, bpm, beats, every, accent, keyframes, dance_model, device)
+    direction = wishes.direction(
+        continue_from=continue_from and Motion.load(continue_from),
+        redo=redo and (Motion.load(redo[0]), parse_seconds(redo[1], "--redo"), parse_seconds(redo[2], "--redo")),
+        loop=loop,
+    )
+    paths = outputs or [unused_name("dance.npz")]
+    for path in paths:
+        check_export(
+            path,
+            (
+                song,
+                beats,
+                keyframes,
+                continue_from,
+                redo and redo[0],
+                smpl and existing_file(smpl, "SMPL model"),
+                *(keyframe.source for keyframe in direction.keyframes),
+            ),
+        )
+    with progress_bars() as report:
+        dance = wishes.dance(read_song(song), direction, load_settings(overrides or ()).dance_sampling, report)
+        for path in paths:
+            export(dance, path, report, song=song, start=direction.start, smpl=smpl)
+    print(*paths, sep="\n")
+
+
+@app.command()
+def beats(song: Annotated[Path, typer.Argument(help="Any file with a sound track.")]) -> None:
+    """Print a song's beats: one time in seconds on each line."""
+    from beatit_core.music.beat_files import format_beats
+    from make_dance.media.audio import read_song
+
+    heard = read_song(song).beats
+    if not len(heard):
+        raise InputError(f"{song}: no beat was heard in it; to dance to it on a beat, give --bpm or --beats.")
+    print(format_beats(heard), end="")
+
+
+@app.command(epilog="Example: beatit convert mixamo.bvh -o dance.glb")
+def convert(
+    motion: Annotated[Path, typer.Argument(help="An AMASS .npz, a .bvh, a .glb, or a .pkl of AIST++ or EDGE.")],
+    outputs: Outputs,
+    song: Annotated[Path | None, typer.Option(help="The sound of an .mp4.")] = None,
+    start: Annotated[str, typer.Option(metavar="TIME", help="Where in that song the motion starts.")] = "0",
+    smpl: Smpl = None,
+) -> None:
+    """Write a motion file in another format, or look at it."""
+    from beatit_core import Motion
+    from dance_common.text import parse_seconds
+    from make_dance.export import check_export, export
+    from make_dance.progress import progress_bars
+
+    paths, seconds = outputs or [], parse_seconds(start, "--start")
+    for path in paths:
+        check_export(path, (motion, song, smpl))
+    if song:
+        from beatit_core.direction import span_of
+        from make_dance.media.audio import read_song
+
+        span_of(read_song(song), seconds, None)
+    dance = Motion.load(motion)
+    with progress_bars() as report:
+        for path in paths:
+            export(dance, path, report, song=song, start=seconds, smpl=smpl)
+    print(*paths, sep="\n")
+
+
+app.command()(beatit_research.train)
+app.command("eval")(beatit_research.evaluate)
+
+
+def main() -> None:
+    common.run(app)

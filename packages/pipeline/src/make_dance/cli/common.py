@@ -1,0 +1,89 @@
+"""What the commands share: their options, and how they end."""
+
+import logging
+import signal
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from beatit_core.model.config import STYLES
+from dance_common import InputError
+
+BAD_INPUT = 2
+DANCE = "The dance"
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"make-dance {version('make-dance')}")
+        raise typer.Exit
+
+
+Start = Annotated[
+    str, typer.Option(metavar="TIME", help="Where in the song to start: 65 or 1:05.", rich_help_panel=DANCE)
+]
+Duration = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help="How long to dance.", show_default="the whole song", rich_help_panel=DANCE),
+]
+Style = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help=", ".join(STYLES) + ".", show_default="the music chooses", rich_help_panel=DANCE),
+]
+Seed = Annotated[
+    int, typer.Option(help="The same seed gives the same dance; change it for another.", rich_help_panel=DANCE)
+]
+Bpm = Annotated[float | None, typer.Option(help="The tempo, if it is misheard.", rich_help_panel=DANCE)]
+BeatsFile = Annotated[
+    Path | None, typer.Option("--beats", help="Times to hit, in seconds, one on each line.", rich_help_panel=DANCE)
+]
+Every = Annotated[int | None, typer.Option(help="Dance to every n-th beat.", rich_help_panel=DANCE)]
+Accent = Annotated[
+    float | None, typer.Option(help="From 0, smooth, to 1, sharp.", show_default="0.5", rich_help_panel=DANCE)
+]
+Keyframes = Annotated[Path | None, typer.Option(help="A JSON list of poses to pass through.", rich_help_panel=DANCE)]
+DanceModel = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME|DIR",
+        help="compact, open, or a folder from `beatit train`.",
+        show_default="compact",
+        rich_help_panel=DANCE,
+    ),
+]
+Device = Annotated[
+    str, typer.Option(metavar="NAME", help="Where the dance model runs: cpu, cuda, mps.", rich_help_panel=DANCE)
+]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated.")
+]
+Version = Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")]
+
+
+def new_app(help_text: str) -> typer.Typer:
+    return typer.Typer(
+        help=help_text, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+    )
+
+
+class _Notices(logging.Handler):
+    """Looks standard error up each time, because the progress bars put their own in its place."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)
+
+
+def run(app: typer.Typer) -> None:
+    """Bad input ends in one line and status 2; a kill unwinds like Ctrl-C, so that partial files are removed."""
+    for package in ("make_dance", "beatit_core", "disco_core"):
+        logging.getLogger(package).setLevel(logging.INFO)
+        logging.getLogger(package).handlers = [_Notices()]
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print("Error:", " ".join(str(error).splitlines()), file=sys.stderr)
+        sys.exit(BAD_INPUT)

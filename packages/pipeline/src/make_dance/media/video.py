@@ -1,0 +1,65 @@
+"""Videos out: H.264 and AAC as TikTok, Instagram and phones accept them, streamed so that no frame is kept."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+
+import ffmpeg
+import numpy as np
+from jaxtyping import UInt8
+
+from dance_common import InputError
+from dance_common.files import atomic_write
+from make_dance.media.audio import SoundTrack, sound_of
+from make_dance.media.ffmpeg_process import FfmpegError, running
+
+Frame = UInt8[np.ndarray, "height width 3"]
+VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v")
+AUDIO_RATE = 48_000
+AAC_DELAY_SAMPLES = 1024
+AI_NOTICE = "AI-generated with make-dance (IPTC digital source type: compositeWithTrainedAlgorithmicMedia)"
+PICTURE = {"vcodec": "libx264", "preset": "veryfast", "crf": 19, "pix_fmt": "yuv420p"}
+COLOUR = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "bt709"}
+SOUND = {"acodec": "aac", "audio_bitrate": "192k", "ac": 2}
+# Instagram refuses edit lists. Without one, B-frames would delay the picture and AAC's run-in the sound.
+CONTAINER = {
+    "format": "mp4",
+    "movflags": "+faststart",
+    "use_editlist": 0,
+    "bf": 0,
+    "map_metadata": -1,
+    "map_chapters": -1,
+}
+
+
+def write_video(
+    path: Path, frames: Iterable[Frame], count: int, size: tuple[int, int], fps: float, sound: SoundTrack | None
+) -> None:
+    """`frames` are RGB, and there are `count` of them."""
+    rate = Fraction(fps).limit_denominator(1001)
+    picture = ffmpeg.input("pipe:", format="rawvideo", pix_fmt="rgb24", s="{}x{}".format(*size), framerate=rate)
+    streams = [
+        picture.filter("scale", out_color_matrix="bt709", flags="area+accurate_rnd").filter("setparams", **COLOUR)
+    ]
+    if sound:
+        first = round(sound.start * AUDIO_RATE)
+        last = first + max(round(count / fps * AUDIO_RATE), 2 * AAC_DELAY_SAMPLES)
+        padded = sound_of(sound.path).filter("aresample", AUDIO_RATE).filter("apad", whole_len=last)
+        streams.append(
+            padded.filter("atrim", start_sample=first + AAC_DELAY_SAMPLES, end_sample=last).filter(
+                "asetpts", f"(N+{AAC_DELAY_SAMPLES})/SR/TB"
+            )
+        )
+    with atomic_write(path) as partial:
+        output = ffmpeg.output(
+            *streams, f"file:{partial}", metadata=f"comment={AI_NOTICE}", **PICTURE, **SOUND, **CONTAINER
+        )
+        try:
+            with running(output) as process:
+                assert process.stdin
+                for frame in frames:
+                    process.stdin.write(np.ascontiguousarray(frame).data)
+        except FfmpegError as error:
+            raise InputError(
+                f"{path}: the video could not be written ({error}); check the disk's free space."
+            ) from error

@@ -1,0 +1,66 @@
+"""Hydra composes the settings here, at the entry points, and fills the frozen dataclasses that the rest works with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from hydra import compose, initialize_config_module
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import TypeAdapter, ValidationError
+
+from beatit_core.model.config import ModelConfig
+from beatit_core.model.sampling import SamplingConfig
+from beatit_core.training.config import TrainingConfig
+from dance_common import InputError
+from make_dance.stage.config import StageConfig
+
+Schema = TypeVar("Schema")
+
+
+@dataclass(frozen=True)
+class Settings:
+    dance_sampling: SamplingConfig
+    stage: StageConfig
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    dance_model: ModelConfig
+    dance_training: TrainingConfig
+
+
+def _compose(name: str, schema: type[Schema], overrides: Sequence[str]) -> Schema:
+    # A key that a file leaves at its dataclass default is unknown to Hydra, so values are set with "add or override".
+    forced = [
+        f"++{override}" if "." in override.split("=")[0] and override[0].isalpha() else override
+        for override in overrides
+    ]
+    hydra = GlobalHydra.instance()
+    callers_own, hydra.hydra = hydra.hydra, None  # Hydra allows one instance, and the caller may be using it
+    try:
+        with initialize_config_module("make_dance.configs", version_base="1.3"):
+            values = OmegaConf.to_container(compose(name, forced), resolve=False)
+        return TypeAdapter(schema).validate_python(values, extra="forbid")
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = (
+            "no such setting" if fault["type"].startswith("unexpected") else fault["msg"].removeprefix("Value error, ")
+        )
+        raise InputError(
+            f"--set {'.'.join(map(str, fault['loc']))}: {cause}; docs/settings.md lists them all."
+        ) from error
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(f"--set {' '.join(overrides)}: {str(error).splitlines()[0]}; see docs/settings.md.") from error
+    finally:
+        GlobalHydra.instance().hydra = callers_own
+
+
+def load_settings(overrides: Sequence[str] = ()) -> Settings:
+    return _compose("run", Settings, overrides)
+
+
+def load_training_settings(overrides: Sequence[str] = ()) -> TrainingSettings:
+    return _compose("train_dance", TrainingSettings, overrides)
