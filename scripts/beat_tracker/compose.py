@@ -4,7 +4,7 @@ They need not be good music. They need the cues that real music gives for where 
 count it: the backbeat, bass lines, chord changes, swing; and the things that mislead: syncopation, loose singing.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ SCALES = ((0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10), (0, 2, 3, 5, 7, 9, 10)
 # A pattern is a bar of sixteenths; each digit is the chance, in ninths, that the song's groove has a note there.
 QUARTERS, EIGHTHS, SIXTEENTHS, OFFBEATS = "9000", "9090", "9898", "0090"
 BACKBEAT, HALF_NOTES, WHOLE_NOTE, FUNK = "0000900000009000", "9000000090000000", "9000000000000000", "9023214251423141"
+RIFFS = ("6225224533252152", "7007007001070070", "4135213621352136", "8020106020601060")
 
 
 @dataclass(frozen=True)
@@ -34,24 +35,166 @@ class Genre:
     swing_chance: float = 0.08
     looseness: float = 0.01
     """How far the tempo wanders, as a share of itself."""
+    riff_chance: float = 0.0
 
 
 GENRES = {
-    "rock": Genre((85, 175), ("9020003080400020",), (BACKBEAT,), (EIGHTHS, EIGHTHS, QUARTERS), (EIGHTHS, "9030305080404040", QUARTERS), (EIGHTHS, "9030506030506030", HALF_NOTES), ROCK_GUITARS + GUITARS + KEYS),
-    "ballad": Genre((56, 92), ("9001003281310010",), (BACKBEAT,), (EIGHTHS, EIGHTHS, SIXTEENTHS), ("9000003280200020", HALF_NOTES), (QUARTERS, EIGHTHS, "9253", HALF_NOTES), GUITARS + KEYS + STRINGS, 0.7, 0.15),
-    "metal": Genre((90, 200), ("9040405080505040", SIXTEENTHS, "9077"), (BACKBEAT,), (QUARTERS, EIGHTHS), (EIGHTHS, "9077", "9484"), (EIGHTHS, "9077", "9484", FUNK), ROCK_GUITARS, 1),
-    "pop": Genre((88, 135), ("9003104170310120", QUARTERS, "9009009090090090"), (BACKBEAT, BACKBEAT, "0009009000090090"), (EIGHTHS, SIXTEENTHS, FUNK), (FUNK, EIGHTHS, "9009009000900900"), (FUNK, QUARTERS, WHOLE_NOTE, "9009009000900900"), KEYS + SYNTHS + GUITARS, looseness=0),
-    "dance": Genre((105, 142), (QUARTERS,), (BACKBEAT,), (OFFBEATS, SIXTEENTHS, EIGHTHS), (OFFBEATS, EIGHTHS, FUNK), (FUNK, OFFBEATS, SIXTEENTHS, "3263"), KEYS + SYNTHS + GUITARS + STRINGS, 0.97, 0.02, 0.003),
-    "hip-hop": Genre((68, 115), ("9023013342510122",), (BACKBEAT, "0000900202009002"), (EIGHTHS, SIXTEENTHS, "9383"), (FUNK, "9002003030400010"), (FUNK, WHOLE_NOTE, "9000002030202020"), KEYS + SYNTHS + STRINGS, 1, 0.02, 0),
-    "reggae": Genre((64, 104), (BACKBEAT, QUARTERS, "9000000090200000"), (BACKBEAT,), (SIXTEENTHS, EIGHTHS), ("7364536253641100", FUNK), (OFFBEATS, "0095"), KEYS + GUITARS),
-    "ska": Genre((115, 170), ("0000000090000000", HALF_NOTES), ("0000000090000000",), (EIGHTHS, "9040"), ("7060506050602020",), (BACKBEAT, "0000905000009050"), KEYS + GUITARS, swing_chance=0.6),
-    "country": Genre((90, 175), (HALF_NOTES,), (BACKBEAT,), (EIGHTHS, QUARTERS), (HALF_NOTES, QUARTERS), (BACKBEAT, "7010906070309060"), GUITARS + KEYS, 0.7, 0.4),
-    "two-step": Genre((85, 130), (QUARTERS,), (OFFBEATS, "3393"), (EIGHTHS, SIXTEENTHS), (QUARTERS,), (OFFBEATS, "7296"), GUITARS + KEYS, 0.6, 0),
-    "shuffle": Genre((60, 170), (HALF_NOTES, QUARTERS), (BACKBEAT,), (EIGHTHS, QUARTERS), (QUARTERS, EIGHTHS), (EIGHTHS, "9060", "7080", "8050605070506050"), GUITARS + KEYS + ROCK_GUITARS, 0.5, 0.9, 0.025),
-    "swing": Genre((95, 230), ("3000001010000020",), ("1020102010201020",), ("9000908090009080",), (QUARTERS, QUARTERS, HALF_NOTES), ("5010106010202030", QUARTERS, BACKBEAT), (0, 0, 1, 11, 26, 61), 0.8, 1, 0.015),
-    "latin": Genre((85, 150), ("9000009090000090", "9009"), ("9009009000900900", "0090090090090090"), (EIGHTHS, SIXTEENTHS), ("9000009090000090", "3000009000009000"), (FUNK, "9090090909090009"), KEYS + GUITARS, 0.8, 0),
-    "classical": Genre((60, 165), (), (), (), (QUARTERS, HALF_NOTES, EIGHTHS, "9000400070004000"), (EIGHTHS, SIXTEENTHS, QUARTERS, "0090", "0000900090009000"), (0, 0, 0, 6, 46, *STRINGS, *STRINGS), 0, 0.1, 0.05),
-}  # fmt: skip
+    "rock": Genre(
+        (85, 175),
+        ("9020003080400020",),
+        (BACKBEAT,),
+        (EIGHTHS, EIGHTHS, QUARTERS),
+        (EIGHTHS, "9030305080404040", QUARTERS),
+        (EIGHTHS, "9030506030506030", HALF_NOTES),
+        ROCK_GUITARS + GUITARS + KEYS,
+    ),
+    "ballad": Genre(
+        (56, 92),
+        ("9001003281310010",),
+        (BACKBEAT,),
+        (EIGHTHS, EIGHTHS, SIXTEENTHS),
+        ("9000003280200020", HALF_NOTES),
+        (QUARTERS, EIGHTHS, "9253", HALF_NOTES),
+        GUITARS + KEYS + STRINGS,
+        0.7,
+        0.15,
+    ),
+    "metal": Genre(
+        (90, 200),
+        ("9040405080505040", SIXTEENTHS, "9077"),
+        (BACKBEAT,),
+        (QUARTERS, EIGHTHS),
+        (EIGHTHS, "9077", "9484"),
+        (EIGHTHS, "9077", "9484", FUNK),
+        ROCK_GUITARS,
+        1,
+    ),
+    "pop": Genre(
+        (88, 135),
+        ("9003104170310120", QUARTERS, "9009009090090090"),
+        (BACKBEAT, BACKBEAT, "0009009000090090"),
+        (EIGHTHS, SIXTEENTHS, FUNK),
+        (FUNK, EIGHTHS, "9009009000900900"),
+        (FUNK, QUARTERS, WHOLE_NOTE, "9009009000900900"),
+        KEYS + SYNTHS + GUITARS,
+        looseness=0,
+    ),
+    "dance": Genre(
+        (105, 142),
+        (QUARTERS,),
+        (BACKBEAT,),
+        (OFFBEATS, SIXTEENTHS, EIGHTHS),
+        (OFFBEATS, EIGHTHS, FUNK),
+        (FUNK, OFFBEATS, SIXTEENTHS, "3263"),
+        KEYS + SYNTHS + GUITARS + STRINGS,
+        0.97,
+        0.02,
+        0.003,
+    ),
+    "hip-hop": Genre(
+        (68, 115),
+        ("9023013342510122",),
+        (BACKBEAT, "0000900202009002"),
+        (EIGHTHS, SIXTEENTHS, "9383"),
+        (FUNK, "9002003030400010"),
+        (FUNK, WHOLE_NOTE, "9000002030202020"),
+        KEYS + SYNTHS + STRINGS,
+        1,
+        0.02,
+        0,
+    ),
+    "reggae": Genre(
+        (64, 104),
+        (BACKBEAT, QUARTERS, "9000000090200000"),
+        (BACKBEAT,),
+        (SIXTEENTHS, EIGHTHS),
+        ("7364536253641100", FUNK),
+        (OFFBEATS, "0095"),
+        KEYS + GUITARS,
+    ),
+    "ska": Genre(
+        (115, 170),
+        ("0000000090000000", HALF_NOTES),
+        ("0000000090000000",),
+        (EIGHTHS, "9040"),
+        ("7060506050602020",),
+        (BACKBEAT, "0000905000009050"),
+        KEYS + GUITARS,
+        swing_chance=0.6,
+    ),
+    "country": Genre(
+        (90, 175),
+        (HALF_NOTES,),
+        (BACKBEAT,),
+        (EIGHTHS, QUARTERS),
+        (HALF_NOTES, QUARTERS),
+        (BACKBEAT, "7010906070309060"),
+        GUITARS + KEYS,
+        0.7,
+        0.4,
+    ),
+    "two-step": Genre(
+        (85, 130),
+        (QUARTERS,),
+        (OFFBEATS, "3393"),
+        (EIGHTHS, SIXTEENTHS),
+        (QUARTERS,),
+        (OFFBEATS, "7296"),
+        GUITARS + KEYS,
+        0.6,
+        0,
+    ),
+    "shuffle": Genre(
+        (60, 170),
+        (HALF_NOTES, QUARTERS),
+        (BACKBEAT,),
+        (EIGHTHS, QUARTERS),
+        (QUARTERS, EIGHTHS),
+        (EIGHTHS, "9060", "7080", "8050605070506050"),
+        GUITARS + KEYS + ROCK_GUITARS,
+        0.5,
+        0.9,
+        0.025,
+    ),
+    "swing": Genre(
+        (95, 230),
+        ("3000001010000020",),
+        ("1020102010201020",),
+        ("9000908090009080",),
+        (QUARTERS, QUARTERS, HALF_NOTES),
+        ("5010106010202030", QUARTERS, BACKBEAT),
+        (0, 0, 1, 11, 26, 61),
+        0.8,
+        1,
+        0.015,
+    ),
+    "latin": Genre(
+        (85, 150),
+        ("9000009090000090", "9009"),
+        ("9009009000900900", "0090090090090090"),
+        (EIGHTHS, SIXTEENTHS),
+        ("9000009090000090", "3000009000009000"),
+        (FUNK, "9090090909090009"),
+        KEYS + GUITARS,
+        0.8,
+        0,
+    ),
+    "classical": Genre(
+        (60, 165),
+        (),
+        (),
+        (),
+        (QUARTERS, HALF_NOTES, EIGHTHS, "9000400070004000"),
+        (EIGHTHS, SIXTEENTHS, QUARTERS, "0090", "0000900090009000"),
+        (0, 0, 0, 6, 46, *STRINGS, *STRINGS),
+        0,
+        0.1,
+        0.05,
+    ),
+}
+GENRES |= {name: replace(GENRES[name], riff_chance=0.3) for name in ("rock", "metal", "pop", "hip-hop")}
+GENRES["funk"] = replace(GENRES["pop"], bpm=(80, 128), riff_chance=0.9, drum_chance=1)
+GENRES["slow-jam"] = replace(GENRES["hip-hop"], bpm=(56, 88), riff_chance=0.2, instruments=KEYS + GUITARS)
 
 
 @dataclass
@@ -101,10 +244,12 @@ class _Composer:
         self.chord_beats = self.meter * random.choice(
             [0.5 if self.meter == 4 else 1, 1, 1, 2, 8], p=[0.25, 0.25, 0.25, 0.15, 0.1]
         )
+        # Kick, bass and chords may all play one pushed figure, which leaves the snare and the hats to keep time.
+        self.riff = self.groove(RIFFS) if random.random() < genre.riff_chance else None
         self.roots = random.choice(7, 16, p=[0.3, 0.1, 0.05, 0.2, 0.2, 0.12, 0.03])
 
     def pitch(self, beat: float, degree: int, octave: int) -> int:
-        step = self.roots[int((beat + 0.26) / self.chord_beats) % len(self.roots)] + degree
+        step = self.roots[int((beat + (0.51 if self.riff else 0.26)) / self.chord_beats) % len(self.roots)] + degree
         return int(12 * (octave + step // 7) + self.key + self.scale[step % 7])
 
     def play(self, channel: int, beat: float, length: float, pitch: int, velocity: float, loose: float = 1) -> None:
@@ -155,7 +300,8 @@ class _Composer:
                 int(random.choice(sounds)),
                 random.uniform(60, 120) * (0.8 if sounds[0] > CLAP or self.name == "swing" else 1),
             )
-            for beat, _, stress in self.groove(patterns, 0.05) if random.random() < 0.94 else ():
+            notes = (sounds[0] == KICK and self.riff) or self.groove(patterns, 0.05)
+            for beat, _, stress in notes if random.random() < 0.94 else ():
                 self.play(DRUMS, beat, 0.25, sound, loudness * stress, 0.7)
         for bar in np.flatnonzero(random.random(self.bars) < 0.1):
             for step in np.flatnonzero(random.random(8) < 0.65):
@@ -165,7 +311,7 @@ class _Composer:
     def bass(self) -> None:
         random = self.random
         held, loudness, walking = random.uniform(0.5, 1), random.uniform(75, 120), random.random()
-        for beat, length, stress in self.groove(self.genre.bass):
+        for beat, length, stress in self.riff or self.groove(self.genre.bass):
             degree = (
                 int(random.choice([0, 4, 2, 7, 1, 5])) if beat % self.chord_beats and random.random() < walking else 0
             )
@@ -186,7 +332,7 @@ class _Composer:
         )
         degrees = (0, 4, 7) if self.piece.programs[channel] in ROCK_GUITARS else (0, 2, 4, int(random.choice([6, 7])))
         longest = 0.3 if self.name in ("reggae", "ska") else 4
-        for beat, length, stress in self.groove(patterns):
+        for beat, length, stress in (channel == CHORDS and self.riff) or self.groove(patterns):
             for string, degree in enumerate([int(random.choice(degrees))] if is_broken else degrees):
                 ring = min(length * held * (1 + is_broken), longest)
                 self.play(channel, beat + strum * string, ring, self.pitch(beat, degree, octave), loudness * stress)

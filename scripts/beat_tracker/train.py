@@ -22,10 +22,11 @@ from beatit_core.music.beat_network import BANDS, WEIGHTS, BeatNetwork, band_mag
 from beatit_core.music.spectra import FEATURE_FPS, SAMPLE_RATE
 from compose import DRUMS, Piece, compose
 
-PIECES, PIECE_S, CLIP_FRAMES = 2000, 16, 720
+PIECES, PIECE_S, CLIP_FRAMES = 3000, 16, 720
 EPOCHS, BATCH_SIZE, LEARNING_RATE = 24, 12, 4e-3
 BLOCK_SAMPLES = 128  # notes start on these boundaries
-NO_BEAT_SHARE, CLICK_SHARE = 0.03, 0.02
+NO_BEAT_SHARE, CLICK_SHARE = 0.03, 0.04
+CLEAN_SHARE = 0.15
 TARGET_SPREAD_FRAMES, BEAT_WEIGHT = 1.3, 3.0
 
 
@@ -51,6 +52,18 @@ def render(synth: tinysoundfont.Synth, font: int, piece: Piece, random: np.rando
     return np.tanh(samples / (samples.std() + 1e-9) * random.uniform(0.05, 0.6))
 
 
+def metronome(piece: Piece, random: np.random.Generator) -> np.ndarray:
+    times = np.arange(SAMPLE_RATE // 5) / SAMPLE_RATE
+    tone = np.sin(2 * np.pi * 10 ** random.uniform(1.8, 3.5) * times)
+    click = (tone if random.random() < 0.7 else random.normal(size=len(times))) * np.exp(
+        -times * 10 ** random.uniform(1.3, 2.6)
+    )
+    samples = np.zeros((PIECE_S + 1) * SAMPLE_RATE)
+    for beat in piece.beats[(piece.beats >= 0) & (piece.beats < PIECE_S)]:
+        samples[round(beat * SAMPLE_RATE) :][: len(click)] += click
+    return samples
+
+
 def make_pieces(soundfont: str) -> dict[str, np.ndarray]:
     synth = tinysoundfont.Synth(samplerate=SAMPLE_RATE)
     font, frames = synth.sfload(soundfont, max_voices=48), np.arange(PIECE_S * FEATURE_FPS)
@@ -58,10 +71,7 @@ def make_pieces(soundfont: str) -> dict[str, np.ndarray]:
     for seed in range(PIECES):
         random = np.random.default_rng(seed)
         piece = compose(random, PIECE_S)
-        if random.random() < CLICK_SHARE:
-            sound = int(random.choice([36, 37, 42, 56, 75, 76]))
-            piece.notes = [(beat, beat + 0.1, DRUMS, sound, 100) for beat in piece.beats]
-        samples = render(synth, font, piece, random)
+        samples = metronome(piece, random) if random.random() < CLICK_SHARE else render(synth, font, piece, random)
         magnitudes.append(band_magnitudes(samples)[frames].astype(np.float16))
         distances = [
             np.abs(frames[:, None] - beats * FEATURE_FPS).min(axis=1)
@@ -118,6 +128,8 @@ class Recordings(Dataset):
         start = random.integers(self.targets.shape[-1] - CLIP_FRAMES)
         power = self.magnitudes[index, start : start + CLIP_FRAMES].astype(np.float32) ** 2
         target = self.targets[index, :, start : start + CLIP_FRAMES].astype(np.float32)
+        if random.random() < CLEAN_SHARE:
+            return compress(np.sqrt(power)), target
         spectrum = gaussian_filter1d(power.mean(axis=0), 4) + 1e-12
 
         decay, grain = random.uniform(0.8, 0.97), np.exp(0.45 * random.standard_normal(power.shape, np.float32))

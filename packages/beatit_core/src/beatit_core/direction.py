@@ -102,6 +102,7 @@ def _danced_beats(beats: Beats, every: int | None) -> Beats:
 
 def _pins(direction: Direction, beats: Beats, silence: np.ndarray) -> Pins:
     frames = len(silence)
+    span = f"{direction.start:g} to {direction.start + frames / FPS:.1f} s"
     pins = Pins.none(frames).adding(
         binary_erosion(silence, np.ones(2 * round(SETTLING_S * FPS) + 1), border_value=1), standing()
     )
@@ -116,18 +117,14 @@ def _pins(direction: Direction, beats: Beats, silence: np.ndarray) -> Pins:
             (round((time - direction.start) * FPS) for time in direction.redo[1:]),
         )
         if not 0 <= first < min(last, frames):
-            raise InputError(
-                f"The span to redo must run forward, between {direction.start:g} and {direction.start + frames / FPS:.1f} s."
-            )
+            raise InputError(f"The span to redo must run forward, from {span}.")
         kept = np.r_[:first, min(last, frames) : frames]
         pins = pins.adding(kept, given.at(kept / FPS), placed=True)
     for keyframe in direction.keyframes:
         seconds = keyframe.seconds(beats)
         frame = round((seconds - direction.start) * FPS)
         if not 0 <= frame <= frames:
-            raise InputError(
-                f"{keyframe.name}: {seconds:.2f} s is outside the dance; give {direction.start:g} to {direction.start + frames / FPS:.1f} s."
-            )
+            raise InputError(f"{keyframe.name}: {seconds:.2f} s is outside the dance; give {span}.")
         frame = min(frame, frames - 1)
         pins = pins.adding(slice(frame, frame + 1), keyframe.pose)
     return pins

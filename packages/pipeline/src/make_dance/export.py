@@ -29,7 +29,7 @@ def _write_preview(
 
     surface = smpl_surface(smpl, motion) if smpl else preview.mannequin_surface(motion)
     frames = counted(preview.render(motion, surface), len(motion), "Rendering the preview", report)
-    write_video(path, frames, len(motion), preview.SIZE, motion.fps, song and SoundTrack(song, start))
+    write_video(path, frames, len(motion), preview.SIZE, motion.fps, SoundTrack(song, start) if song else None)
 
 
 def export(

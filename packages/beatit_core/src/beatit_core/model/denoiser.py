@@ -1,6 +1,8 @@
 """The network that predicts a clean dance from a noisy one: EDGE's decoder on Beat-It's fused condition."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -34,7 +36,7 @@ def _beat_features(beats: Float[Tensor, "batch time 3"]) -> Float[Tensor, "batch
     far = 4 * distance.clamp_max(FARTHEST_FRAMES) / TYPICAL_GAP_FRAMES - 1
     tempo = 2 * torch.log(gap / TYPICAL_GAP_FRAMES)
     features = [angle.cos(), angle.sin(), near, near * distance * angle.sin().sign(), far, tempo, (2 * angle).sin()]
-    return torch.stack([*features, torch.ones_like(gap) + 0 * gap], dim=-1).nan_to_num()
+    return torch.stack([*features, ~gap.isnan()], dim=-1).nan_to_num()
 
 
 def _trait_features(traits: Float[Tensor, "batch time 3"]) -> Float[Tensor, "batch time 6"]:
@@ -56,7 +58,8 @@ class DecoderLayer(nn.Module):
 
     def forward(self, tokens: Tokens, memory: Tokens, summary: Float[Tensor, "batch film_width"]) -> Tokens:
         scales, shifts = self.film(summary).unflatten(-1, (2, 3, 1, -1)).movedim(0, 2)
-        branches = (self.self_attention, lambda tokens: self.cross_attention(tokens, memory), self.feed_forward)
+        cross_attention = partial(self.cross_attention, memory=memory)
+        branches: list[Callable[[Tokens], Tokens]] = [self.self_attention, cross_attention, self.feed_forward]
         for branch, scale, shift in zip(branches, scales, shifts, strict=True):
             tokens = tokens + (1 + scale) * self.dropout(branch(tokens)) + shift
         return tokens

@@ -13,8 +13,10 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from beatit_core.model.conditions import Conditions
+from beatit_core.model.config import ModelConfig
 from beatit_core.model.denoiser import Context, DanceModel
 from beatit_core.model.schedule import SCHEDULES
+from dance_common import InputError
 
 WINDOWS_PER_BATCH = 16
 Rows = Float[Tensor, "time channels"]
@@ -33,6 +35,12 @@ class SamplingConfig:
     overlap_frames: int = 48
     clean_up: bool = True
     """Plant the feet, keep the arms out of the torso and settle the pauses on the beats."""
+
+    def __post_init__(self) -> None:
+        if self.steps < 1 or not 0 <= self.fresh_noise <= 1 or not 0 <= self.overlap_frames < ModelConfig.window_frames:
+            raise InputError("dance_sampling.steps must be 1 or more, fresh_noise 0 to 1, overlap_frames 0 to 149")
+        if set(self.guided) - set(Conditions._fields):
+            raise InputError(f"dance_sampling.guided may list only {', '.join(Conditions._fields)}")
 
 
 def window_frames(length: int, window: int, overlap: int, *, loop: bool) -> Int[Tensor, "windows window"]:

@@ -33,6 +33,9 @@ class Song:
         self._power = self.samples[: len(self.samples) // hop * hop].reshape(-1, hop).var(axis=1).astype(float)
         if self._power.max() < SILENT_AMPLITUDE**2:
             raise InputError(f"{name}: it is silent; give a song with sound in it.")
+        self._quiet = (
+            self._power < np.percentile(self._power, 99.5) * 10 ** (SILENCE_DB / 10) + SILENT_AMPLITUDE**2 / 100
+        )
 
     @cached_property
     def activation(self) -> Activation:
@@ -42,13 +45,14 @@ class Song:
     def beats(self) -> Beats:
         """In seconds; none if the song has no beat."""
         beats = track_beats(self.activation)
-        return beats[~self.silence[np.minimum(beats * FPS, len(self.silence) - 1).astype(int)]]
+        frames = np.minimum(beats * FPS, len(self.silence) - 1).astype(int)
+        first, last = np.flatnonzero(~self._quiet)[[0, -1]]
+        return beats[~self.silence[frames] & (frames >= first - 1) & (frames <= last)]
 
     @cached_property
     def silence(self) -> Bool[np.ndarray, " frames"]:
         """At 30 fps."""
-        quiet = self._power < np.percentile(self._power, 99.5) * 10 ** (SILENCE_DB / 10) + SILENT_AMPLITUDE**2 / 100
-        return binary_opening(quiet, np.ones(round(SHORTEST_SILENCE_S * FPS)))
+        return binary_opening(self._quiet, np.ones(round(SHORTEST_SILENCE_S * FPS)))
 
     @cached_property
     def loudness_db(self) -> Float[np.ndarray, " frames"]:

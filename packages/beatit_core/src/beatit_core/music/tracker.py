@@ -16,12 +16,14 @@ Activation = Float[np.ndarray, " frames"]
 BPM_RANGE = (50, 240)
 PIECE_FRAMES = 1800
 TEMPO_CHANGE_COST = 40  # in log odds, for each unit of log tempo
-FREE_JITTER_FRAMES = 1
+USUAL_BPM, UNUSUAL_TEMPO_COST = 110, 0.5  # in log odds a beat, an octave away
+FREE_JITTER_FRAMES = 0.75
 EVEN_ODDS = 0.2  # a frame with this probability neither attracts a beat nor repels one
 CONFIDENT = 0.45  # the mean probability on the beats, over some stretch, of music that has any
 STRETCH_BEATS = 12
 FAINTEST_END_BEAT = 0.15
 BPM_TOLERANCE = 0.02
+ATTACK_S = 0.011  # the network learned when a note is struck; people tap when it has swelled
 
 
 @cache
@@ -46,8 +48,9 @@ def beat_activation(samples: Samples) -> Activation:
 
 def best_path(rewards: Activation, periods: Int[np.ndarray, " periods"]) -> Int[np.ndarray, " beats"]:
     """The frames that collect the most reward, less the cost of their tempo changes, with no gap left at either end."""
-    change = np.maximum(np.abs(periods[:, None] - periods) - FREE_JITTER_FRAMES * 0.75, 0)
+    change = np.maximum(np.abs(periods[:, None] - periods) - FREE_JITTER_FRAMES, 0)
     cost = TEMPO_CHANGE_COST * change / np.sqrt(periods[:, None] * periods)
+    cost += UNUSUAL_TEMPO_COST * np.log2(periods * USUAL_BPM / 60 / FEATURE_FPS)[:, None] ** 2
     # scores[frame, i] is the best total with a beat at `frame` that came periods[i] after the one before.
     scores, previous = np.zeros((len(rewards), len(periods))), np.zeros((len(rewards), len(periods)), np.int16)
     for start in range(0, len(rewards), periods[0]):  # frames this close together cannot follow each other
@@ -71,7 +74,9 @@ def _track(activation: Activation, slowest_bpm: float, fastest_bpm: float) -> tu
     likely = activation.clip(0.02, 0.98)
     frames = best_path(np.log(likely / (1 - likely) * (1 - EVEN_ODDS) / EVEN_ODDS), periods)
     around = (frames[:, None] + np.arange(-2, 3)).clip(0, len(activation) - 1)
-    return np.average(around, axis=1, weights=activation[around] ** 2 + 1e-4) / FEATURE_FPS, activation[frames]
+    return np.average(around, axis=1, weights=activation[around] ** 2 + 1e-4) / FEATURE_FPS + ATTACK_S, activation[
+        frames
+    ]
 
 
 def track_beats(activation: Activation) -> Beats:

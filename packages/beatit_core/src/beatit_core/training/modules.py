@@ -50,7 +50,8 @@ class _Stage(LightningModule):
 
     def configure_optimizers(self) -> Any:
         config = self.config
-        matrices, rest = [], []
+        matrices: list[nn.Parameter] = []
+        rest: list[nn.Parameter] = []
         for name, parameter in self.network.named_parameters():
             hidden = parameter.ndim == 2 and name.startswith(("layers.", "encoder.layers.")) and "film" not in name
             (matrices if hidden and config.optimizer == "muon" else rest).append(parameter)

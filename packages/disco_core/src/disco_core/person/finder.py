@@ -57,7 +57,7 @@ class Person:
 
     @property
     def in_picture(self) -> Bool[np.ndarray, " 33"]:
-        return ((self.points >= 0) & (self.points <= self.matte.shape[::-1])).all(axis=1)
+        return np.minimum(self.points, self.matte.shape[::-1] - self.points).min(axis=1) >= 0
 
 
 def _confirmed(image: Image, regions: list[Region]) -> list[Reading]:
@@ -97,7 +97,7 @@ def _matte(image: Image, readings: list[Reading], radius: float) -> Float[np.nda
     for _ in range(2):
         guided = cv2.ximgproc.guidedFilter(small, coarse, window, GUIDE_CONTRAST * 255**2)
         coarse = np.clip((guided - 0.5) * 1.8 + 0.5, 0, 1)
-    return cv2.resize(coarse, size, interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(coarse, image.shape[1::-1], interpolation=cv2.INTER_LINEAR)
 
 
 def find_person(image: Image) -> Person | None:

@@ -22,7 +22,7 @@ LIMB_OPACITY = 0.6
 def draw_pose(pose: Pose, size: tuple[int, int], radius: int = STICK_RADIUS_PX) -> UInt8[np.ndarray, "height width 3"]:
     """An RGB picture of `size` (width, height). Points that are NaN or negative are left out, with their limbs."""
     canvas = np.zeros((size[1], size[0], 3), np.uint8)
-    seen = (pose >= 0).all(axis=1)
+    seen = pose.min(axis=1) >= 0
     for point in np.flatnonzero(seen):
         cv2.circle(canvas, pose[point].astype(int).tolist(), radius, COLOURS[point], cv2.FILLED)
     for (start, end), colour in zip(LIMBS, COLOURS, strict=False):

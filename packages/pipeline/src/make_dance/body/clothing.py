@@ -30,7 +30,7 @@ def dress(body: Body, pose: Motion, camera: Camera, silhouette: Silhouette) -> B
     shares = {name: body.share(*joints) for name, joints in parts.items()}
     hands = body.share(*HANDS)
     shares["torso"] = 1 - hands - sum(shares.values())
-    limit = sum(LARGEST_SWELL_M[name] * share for name, share in shares.items())
+    limit = np.sum([LARGEST_SWELL_M[name] * share for name, share in shares.items()], axis=0)
     face = np.linalg.norm(body.vertices - body.points[KEYPOINT_ROWS][0], axis=1) < FACE_RADIUS_M
     held = RELAXATION * (1 - 0.9 * shares["head"]) + 0.05 * face + 20 * hands**2
     # Where an arm hides one side, the other side is the best guess.

@@ -134,7 +134,12 @@ def mannequin_on(offsets: Float[np.ndarray, "24 3"]) -> SkinnedMesh:
     limbs = [*LEGS[0][1:], *LEGS[1][1:], *ARMS[0], *ARMS[1]]
     places[limbs] = joints[limbs]
     weights = body.weights[VERTEX_ROWS]
-    vertices = body.posed(np.tile(np.eye(3), (24, 1, 1)), places)
+    rotations, collars = np.tile(np.eye(3), (24, 1, 1)), [Joint.LEFT_COLLAR, Joint.RIGHT_COLLAR]
+    rotations[collars] = body.bind_rotations[collars]  # raised as SMPL's are, they would hunch
+    places[[Joint.NECK, Joint.HEAD]] = joints[[Joint.NECK, Joint.HEAD]] * [0, 1, 0] + places[
+        [Joint.NECK, Joint.HEAD]
+    ] * [0, 0, 1]
+    vertices = body.posed(rotations, places)
     for limb in (*LEGS, *ARMS):
         for start, end in pairwise(limb[:3]):
             bone = own[end] - own[start]

@@ -95,7 +95,7 @@ def find_hem(portrait: Portrait) -> Hem | None:
     if on_hem.sum() > span:
         slope = float(np.clip(np.polyfit(columns[on_hem], ends[on_hem], 1)[0], -0.4, 0.4))
         row = int(np.median(ends[on_hem] - slope * (columns[on_hem] - middle[row])))
-    return Hem(row, slope, *edges, covered=(rows[:, None] > hips) & hanging & ~arms)
+    return Hem(row, slope, edges[0], edges[1], covered=(rows[:, None] > hips) & hanging & ~arms)
 
 
 def _ring_weights(

@@ -1,4 +1,4 @@
-"""Running the bundled ffmpeg. Paths reach it only as `file:` names, so no name can be taken for an option or address."""
+"""Running the bundled ffmpeg. Paths reach it as `file:` names, so none is taken for an option or an address."""
 
 import subprocess
 import tempfile

@@ -109,7 +109,7 @@ def _nearest(usable: Mask) -> Field:
     labels = cv2.distanceTransformWithLabels(
         (~usable).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )[1]
-    return np.argwhere(usable).astype(np.int32)[labels - 1]
+    return np.argwhere(usable).astype(np.int32)[labels.astype(int) - 1]
 
 
 def _starting_field(coarser: Field | None, usable: Mask, needed: Mask) -> Field:
@@ -159,7 +159,7 @@ def fill_with_patches(guess: Picture, hole: Mask, sources: Mask, row_cost: float
         )
         cost = row_cost * 3 * (2 * PATCH_RADIUS_PX + 1) ** 2 / len(picture)
         for sweep in range(rounds):
-            padded = cv2.copyMakeBorder(picture, *[PATCH_RADIUS_PX] * 4, cv2.BORDER_REFLECT)
+            padded = np.pad(picture, [(PATCH_RADIUS_PX,) * 2] * 2 + [(0, 0)], "symmetric")
             for repeat in range(3 if is_coarsest else 1):
                 _search(
                     padded.reshape(len(padded), -1),

@@ -25,7 +25,9 @@ def _blurred(picture: np.ndarray, radius_px: float) -> np.ndarray:
     shrink = max(radius_px / 3, 1)
     size = np.array(picture.shape[1::-1])
     small = cv2.resize(picture, np.maximum(size / shrink, 1).astype(int), interpolation=cv2.INTER_AREA)
-    return cv2.resize(cv2.GaussianBlur(small, (0, 0), radius_px / shrink), size, interpolation=cv2.INTER_CUBIC)
+    return cv2.resize(
+        cv2.GaussianBlur(small, (0, 0), radius_px / shrink), picture.shape[1::-1], interpolation=cv2.INTER_CUBIC
+    )
 
 
 def picture_box(image: Plate) -> tuple[slice, slice]:

@@ -6,6 +6,7 @@ head are found by name, and the rest by walking up from them.
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ BONE_NAMES = [  # Mixamo's, which retargeting tools recognise, in SMPL's order
 ]
 SIDES = (r"left|(^|[^a-z])l([^a-z]|$)|^l(hand|foot|wrist)", r"right|(^|[^a-z])r([^a-z]|$)|^r(hand|foot|wrist)")
 HELPER_BONES = re.compile("twist|roll")
+RELAXED_COLLAR_RAD = 0.25  # other rigs rest with their shoulders this much lower than SMPL's
 HUMAN_REST_POSE = 0.6  # the least uprightness at which a rest pose is a T or an A, and not a heap of bones
 
 
@@ -97,10 +99,11 @@ def _reference_pose(joints: Float[np.ndarray, "1+time 24 3"]) -> tuple[int, Floa
     upward = rot.unit(shoulders[frame].mean(axis=0) - joints[frame, [Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE]].mean(axis=0))
     pose = np.tile(rot.orthonormalise(np.stack([left[frame], upward], axis=1)), (24, 1, 1))
     for limb in (*LEGS, *ARMS):
-        for step, (joint, child) in enumerate(zip(limb[:2], limb[1:3], strict=True)):
+        for step, (joint, child) in enumerate(pairwise(limb[:3])):
             turn = rot.shortest_turn(pose[joint] @ REST_OFFSETS_M[child], joints[frame, child] - joints[frame, joint])
             carried = list(limb[step:] if limb in ARMS else limb[step:2])  # feet stay level
             pose[carried] = turn @ pose[carried]
+    pose[[Joint.LEFT_COLLAR, Joint.RIGHT_COLLAR]] @= rot.about_z(np.array([-1, 1]) * RELAXED_COLLAR_RAD)
     return frame, pose
 
 

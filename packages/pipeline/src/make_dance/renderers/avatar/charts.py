@@ -99,7 +99,7 @@ def _coordinates(body: Body, part: Part, members: np.ndarray) -> tuple[np.ndarra
         return _around_capsule(
             points, joints[start] + 0.02 * (up + forward), joints[start] * 0.6 + joints[end] * 0.4 - 0.03 * up, forward
         )
-    end = end + 3 if part in (Part.LEFT_LEG, Part.RIGHT_LEG) else end
+    end = {Part.LEFT_LEG: Joint.LEFT_ANKLE, Part.RIGHT_LEG: Joint.RIGHT_ANKLE}.get(part, end)
     overshoot = 0.2 * (joints[end] - joints[start])
     return _around_capsule(points, joints[start] - overshoot / 2, joints[end] + overshoot, forward)
 

@@ -1,0 +1,154 @@
+"""Each way of directing the dance has its effect on the shipped model."""
+
+import numpy as np
+import pytest
+
+from beatit_core import BeatIt, Direction, Keyframe, Song, metrics
+from beatit_core.motion import rhythm
+from beatit_core.motion import rotations as rot
+from beatit_core.motion.skeleton import LEGS, Joint
+from dance_common import InputError
+from helpers import relative, speed
+from make_dance.samples.song import RATE, synthesise
+
+
+@pytest.fixture(scope="module")
+def direct(choreographer, song):
+    return lambda seed=0, **wishes: choreographer.dance(song, Direction(**{"duration": 10} | wishes), seed)
+
+
+def apart(first, second):
+    return np.linalg.norm(relative(first) - relative(second), axis=-1).mean()
+
+
+def jerk(joints):
+    return np.linalg.norm(np.diff(joints, n=3, axis=0), axis=-1).mean(axis=1)
+
+
+def test_a_seed_gives_its_own_dance(choreographer, dance, direct):
+    assert np.array_equal(choreographer.generate(synthesise(), RATE, duration=10).joints, dance.joints)
+    assert apart(direct(seed=1), dance) > 0.1
+
+
+@pytest.mark.parametrize("frames", [1, 2, 3, 15, 149, 150, 151])
+def test_any_length(direct, frames):
+    joints = direct(duration=frames / 30).joints
+    assert joints.shape == (frames, 24, 3)
+    assert np.isfinite(joints).all()
+
+
+def test_an_irregular_pattern_is_hit_and_counts_from_the_songs_start(direct):
+    beats = 3 + np.cumsum([0.4, 0.9, 0.45, 0.7, 0.4, 0.4, 1.0, 0.55, 0.8, 0.4, 0.9, 0.5, 0.75, 0.42, 0.6])
+    danced = direct(start=3, beats=beats)
+    assert np.allclose(danced.beats, beats - 3)
+    assert metrics.beat_alignment(danced.joints, beats - 3) > 0.88
+
+
+@pytest.mark.parametrize(
+    ("wishes", "gap"),
+    [({"bpm": 90}, 60 / 90), ({"every": 2}, 120 / 116), ({"beats": np.arange(0, 10, 0.3)}, 0.6)],
+    ids=["bpm", "every", "half time"],
+)
+def test_the_pauses_come_at_the_pace_asked_for(direct, wishes, gap):
+    danced = direct(**wishes)
+    assert np.median(np.diff(danced.beats)) == pytest.approx(gap, rel=0.02)
+    assert metrics.beat_alignment(danced.joints, danced.beats) > 0.85
+    assert metrics.beat_precision(danced.joints, danced.beats) > 0.75
+
+
+def test_the_accent_sharpens_the_stops(direct):
+    smooth, usual, sharp = (
+        rhythm.accent_depth(speed(one), one.beats, 30) for one in (direct(accent=accent) for accent in (0, 0.5, 1))
+    )
+    assert smooth + 0.08 < usual < sharp - 0.05
+
+
+def test_house_is_danced_with_the_feet_and_waacking_with_the_arms(direct):
+    def feet_to_hands(style):
+        steps = np.mean(
+            [
+                np.linalg.norm(np.diff(direct(seed, style=style).joints, axis=0), axis=-1).mean(axis=0)
+                for seed in (0, 1)
+            ],
+            axis=0,
+        )
+        return steps[Joint.LEFT_TOE] / steps[Joint.LEFT_WRIST]
+
+    assert feet_to_hands("house") > 1.5 * feet_to_hands("waack")
+
+
+def test_other_music_over_the_same_beats_gives_another_dance(choreographer, song, direct):
+    other = Song(np.tanh(3 * synthesise(transpose=5)[::-1]), RATE)
+    assert apart(choreographer.dance(other, Direction(duration=10, beats=song.beats)), direct(beats=song.beats)) > 0.05
+
+
+@pytest.mark.parametrize("model", ["compact", "open"])
+def test_intensity_follows_the_song(model):
+    samples = synthesise(24) * np.repeat([0.05, 1, 0], 8 * RATE)
+    speeds = speed(BeatIt.from_pretrained(model).generate(samples, RATE))
+    quiet, loud, silent = (speeds[part].mean() for part in (slice(0, 180), slice(270, 450), slice(540, None)))
+    assert 0.1 < quiet < loud / 2
+    assert silent < 0.01
+
+
+def test_keyframes_are_met_without_a_pop(direct, dance, song):
+    source = direct(seed=5, style="lock")
+    danced = direct(
+        keyframes=[Keyframe(source, 40, time=2.0), Keyframe(source, 200, beat=9), Keyframe(source, 120, time=7.25)]
+    )
+    for frame, wanted in ((60, 40), (round(song.beats[8] * 30), 200), (218, 120)):
+        assert np.linalg.norm(relative(danced)[frame] - relative(source)[wanted], axis=-1).mean() < 0.001
+        assert jerk(danced.joints[frame - 4 : frame + 5]).max() < jerk(dance.joints).max() * 1.2
+
+
+def test_a_motion_is_continued(direct, dance):
+    opening = direct(seed=3).cut(0, 30).shifted(np.array([1.0, 0, 0]))
+    danced = direct(continue_from=opening)
+    assert np.abs(danced.joints[:30] - opening.joints).max() < 1e-3
+    assert jerk(danced.joints[25:40]).max() < jerk(dance.joints).max() * 1.2
+    assert speed(danced)[30:].mean() > 0.5
+
+
+def test_a_span_is_redone_and_the_rest_kept(direct, dance):
+    danced = direct(seed=1, redo=(dance, 3, 7))
+    assert np.abs(danced.joints - dance.joints)[np.r_[:90, 210:300]].max() < 1e-3
+    assert apart(danced.cut(110, 190), dance.cut(110, 190)) > 0.08
+    assert max(jerk(danced.joints[edge - 5 : edge + 5]).max() for edge in (90, 210)) < jerk(dance.joints).max() * 1.2
+
+
+@pytest.mark.parametrize("seconds", [2.07, 8.28])
+def test_a_loop_has_no_seam(direct, seconds):
+    joints = direct(loop=True, duration=seconds).joints
+    assert jerk(np.concatenate([joints[-3:], joints[:3]])).max() < jerk(joints).max() * 1.2
+
+
+def test_a_long_dance_stays_lively_in_place_and_sound(choreographer):
+    danced = choreographer.generate(synthesise(240), RATE)
+    first, last = (
+        metrics.score_dance(part.joints, part.beats) for part in (danced.cut(0, 1800), danced.cut(5400, 7200))
+    )
+    for name in ("speed_m_s", "faster_toe_m_s", "novelty_m", "bas"):
+        assert last[name] == pytest.approx(first[name], rel=0.25)
+    assert np.abs(danced.root[:, :2]).max() < 1.2
+    assert np.cos(rot.heading(danced.rotations[5400:, 0])).mean() > 0.6
+    for hip, knee, ankle, _ in LEGS:
+        thigh, shin = np.moveaxis(rot.unit(np.diff(danced.joints[:, [hip, knee, ankle]], axis=1)), 1, 0)
+        assert (np.cross(thigh, shin) * danced.rotations[:, hip, :, 0]).sum(axis=1).min() > -0.2
+
+
+@pytest.mark.parametrize(
+    "wishes",
+    [
+        {"style": "tango"},
+        {"accent": 2},
+        {"every": 0},
+        {"bpm": 0},
+        {"start": 99},
+        {"duration": 0},
+        {"beats": [500, 1000]},
+        {"bpm": 100, "beats": [1]},
+    ],
+)
+def test_impossible_wishes_are_refused(direct, wishes):
+    with pytest.raises(InputError):
+        direct(**wishes)

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from beatit_core.model.checkpoint import WEIGHTS_FILE, load_model, save_model
+from beatit_core.model.codec import CODECS
+from beatit_core.model.conditions import beat_condition
+from beatit_core.model.fusion import dilate, dilation_radius, distance_to_nearest
+from beatit_core.model.layers import Attention
+from beatit_core.model.sampling import window_frames
+from beatit_core.model.schedule import SCHEDULES
+from beatit_core.training.losses import beat_loss
+from dance_common import InputError
+from helpers import random_motion
+
+
+def test_beat_distance_is_the_papers_example():
+    distance, gap, _ = beat_condition(np.array([3, 12]), 13).T
+    assert distance.tolist() == [3, 2, 1, 0, 1, 2, 3, 4, 4, 3, 2, 1, 0]
+    assert (gap == 9).all()
+
+
+def test_a_keyframe_reaches_farthest_on_a_beat():
+    radii = [
+        dilation_radius(torch.tensor([0.0, 7.5]), torch.tensor(15.0), base_step=step).tolist()
+        for step in (4, 8, 12, 16, 20, 24)
+    ]
+    assert radii == [[4, 2], [8, 3], [12, 5], [16, 6], [20, 8], [24, 9]]
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 9)), min_size=1, max_size=30))
+def test_dilation_and_distance_match_their_definitions(frames):
+    mask, radius = (torch.tensor([values]) for values in zip(*frames, strict=True))
+    keys = [(at, reach) for at, (is_key, reach) in enumerate(frames) if is_key]
+    assert dilate(mask, radius)[0].tolist() == [
+        any(abs(i - at) <= reach for at, reach in keys) for i in range(len(frames))
+    ]
+    assert distance_to_nearest(mask)[0].tolist() == [
+        min([40, *(abs(i - at) for at, _ in keys)]) for i in range(len(frames))
+    ]
+
+
+def test_attention_reads_only_what_it_may():
+    attention, tokens, memory = Attention(8, 2), torch.randn(2, 5, 8), torch.randn(2, 5, 8)
+    readable = torch.tensor([[True, False, True, False, False], [False] * 5])
+    update = attention(tokens, memory, readable)
+    assert torch.allclose(update, attention(tokens, memory.where(readable[..., None], 9), readable))
+    assert update[0].any()
+    assert not update[1].any()
+
+
+@pytest.mark.parametrize("name", CODECS)
+def test_motion_survives_its_encoding(name):
+    motion, codec = random_motion(1), CODECS[name]()
+    rows = codec.pack(motion, np.ones((len(motion), 4)))
+    codec.fit(rows)
+    error = codec.decode(codec.normalise(rows)).joints.numpy() - motion.joints
+    assert np.abs(error - error[0, 0] * [1, 1, 0]).max() < 1e-4
+    assert CODECS["local"].channels == 151
+
+
+@pytest.mark.parametrize("name", SCHEDULES)
+def test_schedules_run_from_signal_to_noise(name):
+    assert np.allclose(SCHEDULES[name](torch.tensor([0.0, 1.0])), np.eye(2), atol=1e-3)
+
+
+@given(st.integers(150, 2000), st.booleans())
+def test_windows_cover_every_frame_and_overlap(length, loop):
+    frames = window_frames(length, 150, 48, loop=loop)
+    assert len(frames.unique()) == length
+    assert (frames[:, 0].diff() <= 102).all()
+
+
+def test_the_beat_loss_stresses_errors_near_beats_and_skips_clips_without_any():
+    beats = beat_condition(np.array([0, 16]), 17)[None]
+    on_beat, between = (beat_loss(beats[..., 0] + 4 * torch.eye(17)[frame], beats) for frame in (0, 8))
+    assert on_beat.item() == pytest.approx(16 / 17, rel=1e-3)
+    assert between.item() == pytest.approx(16 / 17 / np.e / (1 + np.exp(-3)), rel=1e-3)
+    assert beat_loss(torch.ones(1, 17), beats * torch.nan) == 0
+
+
+def test_a_model_is_saved_whole_and_a_damaged_one_refused(tmp_path, choreographer):
+    save_model(choreographer.model, tmp_path)
+    torch.testing.assert_close(load_model(tmp_path).state_dict(), choreographer.model.state_dict())
+    (tmp_path / WEIGHTS_FILE).write_bytes((tmp_path / WEIGHTS_FILE).read_bytes()[:-100])
+    with pytest.raises(InputError, match="damaged"):
+        load_model(tmp_path)

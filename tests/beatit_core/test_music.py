@@ -1,0 +1,71 @@
+import librosa
+import mir_eval
+import numpy as np
+import pytest
+
+from beatit_core import Song
+from beatit_core.music.features import CHROMA, music_features
+from beatit_core.music.spectra import HOP, SAMPLE_RATE
+from beatit_core.music.tracker import beats_at_tempo
+from dance_common import InputError
+from make_dance.media.audio import read_song
+from make_dance.samples.song import RATE, beat_times, synthesise
+
+
+def errors(found, true):
+    return found - true[np.abs(found[:, None] - true).argmin(axis=1)]
+
+
+def clicks(times):
+    return Song(librosa.clicks(times=times, sr=RATE, length=int((times[-1] + 0.2) * RATE)), RATE)
+
+
+@pytest.mark.parametrize("bpm", [60, 90, 120, 160, 200])
+def test_clicks_are_all_found_and_not_late(bpm):
+    true = np.arange(0.5, 15, 60 / bpm)
+    found = clicks(true).beats
+    assert len(found) == len(true)
+    assert abs(errors(found, true).mean()) < 0.01
+
+
+@pytest.mark.parametrize(
+    "gaps", [60 / np.linspace(90, 140, 50), np.r_[[0.6] * 20, [0.45] * 25]], ids=["gradual", "sudden"]
+)
+def test_tempo_changes_are_followed(gaps):
+    assert mir_eval.beat.f_measure(gaps.cumsum(), clicks(gaps.cumsum()).beats) > 0.97
+
+
+def test_level_rate_and_channels_do_not_move_the_beats(song):
+    stereo = librosa.resample(synthesise(), orig_sr=RATE, target_sr=22_050)[:, None] * [0.003, 0.002]
+    assert np.allclose(Song(stereo, 22_050).beats, song.beats, atol=0.005)
+    assert np.abs(song.beats - beat_times(15, 116)).max() < 0.02
+
+
+def test_noise_has_no_beat_and_silence_is_refused():
+    assert not len(Song(np.random.default_rng(0).normal(size=20 * RATE), RATE).beats)
+    with pytest.raises(InputError, match="silent"):
+        Song(np.zeros(RATE), RATE)
+
+
+def test_a_given_tempo_locks_to_the_music_or_else_is_kept_exactly(song):
+    assert np.abs(errors(beats_at_tempo(song.activation, 117), beat_times(15, 116))).max() < 0.03
+    assert np.allclose(np.diff(beats_at_tempo(song.activation, 100)), 0.6)
+
+
+def test_features_agree_with_librosa(song):
+    ours, settings = music_features(song.samples, song.beats), {"y": song.samples, "sr": SAMPLE_RATE, "hop_length": HOP}
+    assert np.allclose(ours[:, 0], librosa.onset.onset_strength(**settings), atol=0.01)
+    assert np.allclose(ours[:, 1:21], librosa.feature.mfcc(**settings).T, atol=0.05)
+    assert (
+        np.corrcoef(ours[:, CHROMA].ravel(), librosa.feature.chroma_cens(**settings, tuning=0).T.ravel())[0, 1] > 0.85
+    )
+
+
+def test_real_recordings_are_tracked_as_people_tap(real_data):
+    scores, misses = [], []
+    for file in sorted((real_data / "media/beats").glob("*.ogg")):
+        true, found = np.loadtxt(file.with_suffix(".beats"), ndmin=2)[:, 0], read_song(file).beats
+        scores.append(mir_eval.beat.f_measure(true, found))
+        misses.extend(miss for miss in errors(found, true) if abs(miss) < 0.07)
+    assert np.mean(scores) >= 0.83
+    assert abs(np.mean(misses)) < 0.01
