@@ -7,6 +7,7 @@ import hypothesis
 import pytest
 
 from beatit_core import BeatIt, Direction, Song
+from disco_core.person.models import FOLDER_VARIABLE, model_folder
 from make_dance import samples
 from make_dance.body.figure import build_figure
 from make_dance.body.portrait import analyse
@@ -53,3 +54,25 @@ def dance(choreographer, song):
 @pytest.fixture(scope="session")
 def figure(photo_file):
     return build_figure(analyse(read_photo(photo_file)))
+
+
+@pytest.fixture(scope="session")
+def disco_models(tmp_path_factory):
+    """The folders of a tiny image model and a tiny temporal one."""
+    from disco_core.model.importing import import_checkpoint
+    from tiny_disco import ARCHITECTURE, save_like_deepspeed, tiny_weights
+
+    folder = tmp_path_factory.mktemp("disco")
+    for name in ("image", "temporal"):
+        checkpoint = save_like_deepspeed(tiny_weights(temporal=name == "temporal"), folder / f"{name}.pt")
+        import_checkpoint(checkpoint, folder / name, "zero-image", ARCHITECTURE)
+    return {name: folder / name for name in ("image", "temporal")}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Tests use the pose models that the user has, but never their DISCO model."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(FOLDER_VARIABLE, str(model_folder()))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield

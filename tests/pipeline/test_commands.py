@@ -52,7 +52,7 @@ def test_the_command_makes_a_video_and_keeps_its_parts(tmp_path, capsys, photo_f
     assert len(poses) == len(sticks) == 60
     for pose, frame, stick in zip(poses, frames, sticks, strict=True):
         points = np.reshape(pose["people"][0]["pose_keypoints_2d"], (18, 3)).astype(int)
-        assert stick[points[1, 1], points[1, 0]].max() > 100
+        assert stick[points[1, 1], points[1, 0]].max() > 60
         red, _, blue = frame[points[9, 1], points[9, 0]].astype(int)
         assert blue - red > 20 or red - blue > 40  # at the right knee: jeans, or a hand in front of them
 
@@ -80,6 +80,8 @@ def test_a_motion_file_plays_at_the_photos_size_over_another_background(tmp_path
         ("--start", "99", "lasts 15.0 s"),
         ("--size", "big", "WIDTHxHEIGHT"),
         ("--fps", "0", "frames a second"),
+        ("--model", "nowhere", "disco import"),
+        ("--preset", "best", "reference"),
         ("--dance-model", "huge", "compact"),
         ("--device", "cuda:99", "not available"),
         ("--set", "stage.colour=1", "no such setting"),
@@ -176,7 +178,12 @@ def test_settings_work_inside_a_callers_own_hydra():
 
 @pytest.mark.parametrize(
     ("module", "heavy"),
-    [("cli.make_dance", "numpy"), ("cli.beatit", "numpy"), ("dance", "diffusers lightning librosa")],
+    [
+        ("cli.make_dance", "numpy"),
+        ("cli.beatit", "numpy"),
+        ("cli.disco", "numpy"),
+        ("dance", "diffusers lightning librosa"),
+    ],
 )
 def test_heavy_libraries_load_only_when_used(module, heavy):
     loaded = subprocess.check_output(

@@ -2,7 +2,6 @@
 
 from typing import Any, Self
 
-import torch
 from numpy.typing import ArrayLike
 
 from beatit_core.direction import Direction, write_brief
@@ -13,7 +12,7 @@ from beatit_core.motion.motion import Motion
 from beatit_core.music.features import FEATURES
 from beatit_core.music.song import Song
 from beatit_core.performance import perform
-from dance_common import InputError
+from dance_common.devices import checked_device
 from dance_common.files import PathLike
 
 DEFAULT_MODEL = "compact"
@@ -28,11 +27,7 @@ class BeatIt:
         cls, name: PathLike = DEFAULT_MODEL, *, device: str = "cpu", sampling: SamplingConfig | None = None
     ) -> Self:
         """`compact`; `open`, which was trained without the research-only music; or a folder from `beatit train`."""
-        try:
-            torch.zeros(1, device=device).item()
-        except (RuntimeError, AssertionError, ImportError) as error:
-            raise InputError(f"The device {device!r} is not available here; use cpu.") from error
-        return cls(load_model(name).to(device), sampling)
+        return cls(load_model(name).to(checked_device(device)), sampling)
 
     def generate(self, samples: ArrayLike, sample_rate: float, *, seed: int = 0, **direction: Any) -> Motion:
         """A dance to these samples. The keywords are the fields of `Direction`."""

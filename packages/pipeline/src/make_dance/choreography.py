@@ -25,7 +25,7 @@ class DanceOptions:
     accent: float | None = None
     keyframes: PathLike | None = None
     dance_model: PathLike | None = None
-    device: str = "cpu"
+    device: str | None = None
 
     def direction(self, **more: Any) -> Direction:
         """Reads the files and checks the values."""
@@ -43,6 +43,6 @@ class DanceOptions:
 
     def dance(self, song: Song, direction: Direction, sampling: SamplingConfig, report: Report) -> Motion:
         named = () if self.dance_model is None else (self.dance_model,)
-        choreographer = BeatIt.from_pretrained(*named, device=self.device, sampling=sampling)
+        choreographer = BeatIt.from_pretrained(*named, device=self.device or "cpu", sampling=sampling)
         report("Dancing", 0, sampling.steps)
         return choreographer.dance(song, direction, self.seed, partial(report, "Dancing"))

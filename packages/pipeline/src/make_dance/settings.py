@@ -15,6 +15,7 @@ from beatit_core.model.config import ModelConfig
 from beatit_core.model.sampling import SamplingConfig
 from beatit_core.training.config import TrainingConfig
 from dance_common import InputError
+from disco_core.config import PRESETS, Runtime, Sampling
 from make_dance.stage.config import StageConfig
 
 Schema = TypeVar("Schema")
@@ -24,6 +25,8 @@ Schema = TypeVar("Schema")
 class Settings:
     dance_sampling: SamplingConfig
     stage: StageConfig
+    disco_sampling: Sampling
+    disco_runtime: Runtime
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,10 @@ def _compose(name: str, schema: type[Schema], overrides: Sequence[str]) -> Schem
         GlobalHydra.instance().hydra = callers_own
 
 
-def load_settings(overrides: Sequence[str] = ()) -> Settings:
-    return _compose("run", Settings, overrides)
+def load_settings(overrides: Sequence[str] = (), preset: str = "default") -> Settings:
+    if preset not in PRESETS:
+        raise InputError(f"--preset {preset}: there is no such preset; choose from {', '.join(PRESETS)}.")
+    return _compose("run", Settings, [f"disco_sampling={preset}"] * (preset != "default") + list(overrides))
 
 
 def load_training_settings(overrides: Sequence[str] = ()) -> TrainingSettings:

@@ -22,11 +22,8 @@ def kinetic_features(motion: Motion) -> Float[np.ndarray, " 72"]:
     velocity = np.diff(motion.resampled(FEATURE_FPS).joints, axis=0) * FEATURE_FPS
     acceleration = uniform_filter1d(np.diff(velocity, axis=0) * FEATURE_FPS, AVERAGED_FRAMES, axis=0)
     squared = uniform_filter1d(velocity, AVERAGED_FRAMES, axis=0) ** 2
-    return (
-        np.stack([squared[..., :2].sum(-1), squared[..., 2], np.linalg.norm(acceleration, axis=-1)], axis=-1)
-        .mean(axis=0)
-        .ravel()
-    )
+    features = (squared[..., :2].sum(axis=-1), squared[..., 2], np.linalg.norm(acceleration, axis=-1))
+    return np.stack([values.mean(axis=0) for values in features], axis=-1).ravel()
 
 
 def geometric_features(motion: Motion) -> Float[np.ndarray, " 32"]:

@@ -100,12 +100,16 @@ def _matte(image: Image, readings: list[Reading], radius: float) -> Float[np.nda
     return cv2.resize(coarse, image.shape[1::-1], interpolation=cv2.INTER_LINEAR)
 
 
+def locate(image: Image) -> Region | None:
+    """Where the largest person is, if there is anyone."""
+    return max((candidate.region for candidate in _candidates(image)), key=lambda region: region.radius, default=None)
+
+
 def find_person(image: Image) -> Person | None:
     """The largest person in an RGB picture, if there is anyone."""
-    candidates = _candidates(image)
-    if not candidates:
+    region = locate(image)
+    if region is None:
         return None
-    region = max((candidate.region for candidate in candidates), key=lambda region: region.radius)
     readings = [blazepose.read(image, region, zoom, mirror=mirror) for zoom in ZOOMS for mirror in (False, True)]
     # In a group, some readings take a neighbour's limbs. Only those that agree with the most typical one are kept.
     apart = np.array([[np.linalg.norm(a.points - b.points, axis=1).mean() for a in readings] for b in readings])

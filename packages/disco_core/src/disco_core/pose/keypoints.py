@@ -1,13 +1,9 @@
 """OpenPose's 18 points. A pose is (18, 2) pixels from the top left corner, with NaN for a point that is not seen."""
 
-import json
 from enum import IntEnum
-from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float
-
-from dance_common.files import atomic_write
 
 Pose = Float[np.ndarray, "*frames 18 2"]
 
@@ -33,6 +29,14 @@ class Point(IntEnum):
     LEFT_EAR = 17
 
 
+COCO_NAMES = (
+    "nose",
+    *(
+        f"{side}_{name}"
+        for name in ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+        for side in ("left", "right")
+    ),
+)
 COCO_SOURCES = [0, 0, 6, 8, 10, 5, 7, 9, 12, 14, 16, 11, 13, 15, 2, 1, 4, 3]  # COCO has no neck
 
 
@@ -43,11 +47,5 @@ def from_coco(points: Float[np.ndarray, "*frames 17 2"]) -> Pose:
     return pose
 
 
-def write_poses(path: Path, poses: Pose, size: tuple[int, int], fps: float) -> None:
-    """ComfyUI's POSE_KEYPOINT layout: a list of OpenPose frames, in which a missing point is three zeros."""
-    seen = ~np.isnan(poses[..., :1])
-    triples = np.where(seen, np.concatenate([poses.round(2), seen], axis=-1), 0).reshape(len(poses), -1)
-    canvas = {"canvas_width": size[0], "canvas_height": size[1], "fps": fps}
-    frames = [{"version": 1.3, "people": [{"pose_keypoints_2d": row}], **canvas} for row in triples.tolist()]
-    with atomic_write(path) as partial:
-        partial.write_text(json.dumps(frames))
+def largest(people: list[Pose]) -> Pose:
+    return max(people, key=lambda pose: np.linalg.norm(np.nanmax(pose, axis=0) - np.nanmin(pose, axis=0)))

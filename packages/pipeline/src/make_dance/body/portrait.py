@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, UInt8
 from scipy import ndimage
 
 from dance_common import InputError
-from disco_core.person.finder import Landmark, find_person
+from disco_core.person.finder import Landmark, Person, find_person
 from make_dance.body.mannequin import KEYPOINTS
 from make_dance.media.photo import Photo
 from make_dance.stage.camera import Camera, window_of
@@ -17,7 +17,7 @@ from make_dance.stage.camera import Camera, window_of
 CAMERA_DISTANCE_M = 4.0
 SHOULDER_TO_HIP_M = 0.5
 CROP_MARGIN_M = 0.2
-CUT_OUT_SHARE = 0.2  # a picture with this much transparency is a cut-out, and its alpha is the better matte
+CUT_OUT_SHARE, LARGEST_CUT_OUT = 0.2, 1.5  # of the picture that is transparent; of the detected matte's area
 ADVICE = "use a clear photo of one person, ideally standing and seen from head to toe"
 
 
@@ -68,6 +68,14 @@ def _pieces_under(matte: Float[np.ndarray, "height width"], points: Float[np.nda
     return matte * np.isin(pieces, held[held > 0])
 
 
+def person_matte(photo: Photo, person: Person) -> Float[np.ndarray, "height width"]:
+    """A cut-out's own alpha is the better matte, unless it covers far more than the person, as a frame's does."""
+    alpha = photo.alpha
+    if alpha is None or (alpha < 0.5).mean() < CUT_OUT_SHARE or alpha.sum() > LARGEST_CUT_OUT * person.matte.sum():
+        return _pieces_under(person.matte, person.points)
+    return _pieces_under(alpha, person.points)
+
+
 def analyse(photo: Photo) -> Portrait:
     person = find_person(photo.pixels)
     if person is None:
@@ -75,11 +83,7 @@ def analyse(photo: Photo) -> Portrait:
     rows = [Landmark[name.upper()] for name in KEYPOINTS]
     shoulders, hips = [Landmark.LEFT_SHOULDER, Landmark.RIGHT_SHOULDER], [Landmark.LEFT_HIP, Landmark.RIGHT_HIP]
     neck, pelvis = person.points[shoulders].mean(axis=0), person.points[hips].mean(axis=0)
-    is_cut_out = photo.alpha is not None and (photo.alpha < 0.5).mean() > CUT_OUT_SHARE
-    own_matte = photo.alpha if photo.alpha is not None and is_cut_out else person.matte
-    # Alpha that covers far more than the person is a frame or a scene, not their outline.
-    matte = _pieces_under(own_matte if own_matte.sum() < 1.5 * person.matte.sum() else person.matte, person.points)
-    size = photo.size
+    matte, size = person_matte(photo, person), photo.size
     if ((neck + pelvis) / 2 > size).any() or not (matte > 0.5).any():
         raise InputError(f"{photo.path}: only a head and shoulders are in it; {ADVICE}.")
     # Whatever lens took the photo, a camera at chest height and a few steps away explains the person well enough.

@@ -41,7 +41,7 @@ def generate(
     accent: common.Accent = None,
     keyframes: common.Keyframes = None,
     dance_model: common.DanceModel = None,
-    device: common.Device = "cpu",
+    device: common.Device = None,
     continue_from: Annotated[
         Path | None,
         typer.Option("--continue", help="Begin with this motion, and dance on from it.", rich_help_panel=EDITING),

@@ -99,7 +99,7 @@ def evaluate(
     ] = False,
     seeds: Annotated[int, typer.Option(min=1, help="How many times to dance to each piece.")] = 3,
     dance_model: common.DanceModel = None,
-    device: common.Device = "cpu",
+    device: common.Device = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
     overrides: common.Overrides = None,
 ) -> None:
@@ -137,7 +137,7 @@ def evaluate(
     runs: list[tuple[list[Motion], Scores]] = [(scored, {})]
     if not dances:
         choreographer = BeatIt.from_pretrained(
-            dance_model or DEFAULT_MODEL, device=device, sampling=load_settings(overrides or ()).dance_sampling
+            dance_model or DEFAULT_MODEL, device=device or "cpu", sampling=load_settings(overrides or ()).dance_sampling
         )
         with progress_bars() as report:
             runs = [

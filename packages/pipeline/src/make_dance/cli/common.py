@@ -55,7 +55,24 @@ DanceModel = Annotated[
     ),
 ]
 Device = Annotated[
-    str, typer.Option(metavar="NAME", help="Where the dance model runs: cpu, cuda, mps.", rich_help_panel=DANCE)
+    str | None,
+    typer.Option(metavar="NAME", help="cpu, cuda or mps.", show_default="cpu; for DISCO, cuda if there is any"),
+]
+DiscoModel = Annotated[
+    Path | None,
+    typer.Option(
+        "--model",
+        metavar="DIR",
+        help="A DISCO model's folder.",
+        show_default="the imported one",
+        rich_help_panel="DISCO",
+    ),
+]
+Preset = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME", help="default, fast, or reference for the authors' settings.", rich_help_panel="DISCO"
+    ),
 ]
 Overrides = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated.")

@@ -44,7 +44,7 @@ def command(
     accent: common.Accent = None,
     keyframes: common.Keyframes = None,
     dance_model: common.DanceModel = None,
-    device: common.Device = "cpu",
+    device: common.Device = None,
     background: Annotated[
         str | None, typer.Option(metavar="IMAGE|blur", help="Replace or blur the scene.", rich_help_panel=PICTURE)
     ] = None,
@@ -55,8 +55,10 @@ def command(
     fps: Annotated[float, typer.Option(help="Frames a second.", rich_help_panel=PICTURE)] = 30,
     renderer: Annotated[
         str,
-        typer.Option(metavar="NAME", help="auto, avatar, or pose for OpenPose stick figures.", rich_help_panel=PICTURE),
+        typer.Option(metavar="NAME", help="auto, avatar, disco, or pose for stick figures.", rich_help_panel=PICTURE),
     ] = "auto",
+    model: common.DiscoModel = None,
+    preset: common.Preset = "default",
     overrides: common.Overrides = None,
     version: common.Version = False,
 ) -> None:
@@ -77,6 +79,8 @@ def command(
             size=size,
             fps=fps,
             renderer=renderer,
+            model=model,
+            preset=preset,
             keep=keep,
             overrides=overrides or (),
             report=report,

@@ -28,6 +28,15 @@ def sound_of(path: Path) -> Any:
     return source(path)["a:0"].filter("asetpts", "N/SR/TB")
 
 
+def has_sound(path: Path) -> bool:
+    try:
+        with running(sound_of(path).output("pipe:", format="null", t=0.1)):
+            pass
+    except FfmpegError:
+        return False
+    return True
+
+
 def read_song(path: PathLike) -> Song:
     file = existing_file(path, "song")
     mono = sound_of(file).output("pipe:", format="f32le", ac=1, ar=SAMPLE_RATE, t=LONGEST_SONG_S + 1)

@@ -17,6 +17,8 @@ LONGEST_SIDE_PX = 3840  # larger photos are shrunk on reading
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "GIF", "TIFF", "BMP")
 BACKDROP_GREY = 200  # behind transparent pixels, whose hidden colours can be anything
 
+pillow_heif.register_heif_opener()
+
 
 @dataclass(frozen=True)
 class Photo:
@@ -45,13 +47,16 @@ def _to_srgb(image: Image.Image) -> Image.Image:
 
 
 def _decode(file: Path) -> Image.Image:
-    pillow_heif.register_heif_opener()
     with (
         warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
         Image.open(file, formats=FORMATS) as stored,
     ):
         stored.draft(None, (LONGEST_SIDE_PX // 2, LONGEST_SIDE_PX // 2))
         return ImageOps.exif_transpose(stored)
+
+
+def is_picture(path: Path) -> bool:
+    return Image.registered_extensions().get(path.suffix.lower()) in FORMATS
 
 
 def read_photo(path: PathLike) -> Photo:

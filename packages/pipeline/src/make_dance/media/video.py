@@ -1,5 +1,6 @@
 """Videos out: H.264 and AAC as TikTok, Instagram and phones accept them, streamed so that no frame is kept."""
 
+import re
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
@@ -9,12 +10,13 @@ import numpy as np
 from jaxtyping import UInt8
 
 from dance_common import InputError
-from dance_common.files import atomic_write
+from dance_common.files import PathLike, atomic_write, writable_file
 from make_dance.media.audio import SoundTrack, sound_of
 from make_dance.media.ffmpeg_process import FfmpegError, running
 
 Frame = UInt8[np.ndarray, "height width 3"]
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v")
+SIDE_LIMITS_PX, FPS_LIMITS = (64, 4096), (1, 120)
 AUDIO_RATE = 48_000
 AAC_DELAY_SAMPLES = 1024
 AI_NOTICE = "AI-generated with make-dance (IPTC digital source type: compositeWithTrainedAlgorithmicMedia)"
@@ -30,6 +32,30 @@ CONTAINER = {
     "map_metadata": -1,
     "map_chapters": -1,
 }
+
+
+def writable_video(path: PathLike, inputs: Iterable[PathLike | None]) -> Path:
+    video = writable_file(path, inputs)
+    if video.suffix.lower() not in VIDEO_SUFFIXES:
+        raise InputError(f"{video}: the output is an mp4 video; end its name with .mp4.")
+    return video
+
+
+def frame_size(size: str | tuple[int, int], photo_size: tuple[int, int]) -> tuple[int, int]:
+    """From `WIDTHxHEIGHT` or `photo`. H.264 in yuv420p needs even sides, so an odd one loses a pixel."""
+    text = size if isinstance(size, str) else "{}x{}".format(*size)
+    typed = re.fullmatch(r"\s*(\d+)\s*[xX\u00d7]\s*(\d+)\s*", text)
+    width, height = map(int, typed.groups()) if typed else photo_size if text == "photo" else (0, 0)
+    shortest, longest = SIDE_LIMITS_PX
+    if min(width, height) < shortest or max(width, height) > longest:
+        raise InputError(f"--size {text}: give `photo` or WIDTHxHEIGHT, each side from {shortest} to {longest} pixels.")
+    return width // 2 * 2, height // 2 * 2
+
+
+def check_rate(fps: float) -> float:
+    if not FPS_LIMITS[0] <= fps <= FPS_LIMITS[1]:
+        raise InputError("--fps {:g}: give {} to {} frames a second.".format(fps, *FPS_LIMITS))
+    return fps
 
 
 def write_video(

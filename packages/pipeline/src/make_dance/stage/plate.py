@@ -38,23 +38,22 @@ def picture_box(image: Plate) -> tuple[slice, slice]:
         bar = (lines.std(axis=1) < BORDER_GREY_LEVELS) & (np.abs(level - 127.5) > 105)
         sides = []
         for flags, means in ((bar, level), (bar[::-1], level[::-1])):
-            run = int(flags.argmin())
+            run = int((flags & (np.abs(means - means[0]) < BORDER_GREY_LEVELS)).argmin())
             is_bar = 0 < run < THICKEST_BORDER * len(lines) and abs(means[run + 2] - means[0]) > 25
             sides.append(run + 2 if is_bar else 0)
         box.append(slice(sides[0], len(lines) - sides[1]))
     return box[0], box[1]
 
 
-def _person_mask(figure: Figure, scale: float, size: Size) -> Mask:
+def _person_mask(figure: Figure) -> Mask:
     portrait = figure.portrait
-    metre = portrait.camera.pixels_per_m * scale
-    mask = (cv2.resize(portrait.matte, size, interpolation=cv2.INTER_AREA) > 0.1).astype(np.uint8)
+    metre, mask = portrait.camera.pixels_per_m, (portrait.matte > 0.1).astype(np.uint8)
     for side in ("left", "right"):
-        sole = portrait.point(f"{side}_heel", f"{side}_toe") * scale
+        sole = portrait.point(f"{side}_heel", f"{side}_toe")
         cv2.ellipse(
             mask, sole.astype(int).tolist(), [round(axis * metre) for axis in FOOT_SHADOW_M], 0, 0, 360, 1, cv2.FILLED
         )
-        hand = portrait.point(f"{side}_index") * scale  # the matte often misses fingers
+        hand = portrait.point(f"{side}_index")  # the matte often misses fingers
         cv2.circle(mask, hand.astype(int).tolist(), round(1.5 * HALO_M * metre), 1, cv2.FILLED)
     return grow(mask > 0, max(HALO_M * metre, 2))
 
@@ -73,19 +72,18 @@ def _mirrored_inward(picture: np.ndarray, hole: Mask) -> np.ndarray:
     return np.where(hole[..., None], from_left + (from_right - from_left) * np.clip(3 * share - 1, 0, 1), picture)
 
 
-def remove_person(figure: Figure, detail: float) -> Plate:
-    """The photo with the person painted out, at no more than `detail` times its own resolution."""
-    image = figure.portrait.image
-    own = np.array(image.shape[1::-1])
-    width, height = np.maximum(own * min(detail, 1), 1).round().astype(int)
-    sharp = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
-    size = tuple(
-        np.maximum(np.array([width, height]) * min(np.sqrt(LARGEST_WORKING_PX / (width * height)), 1), 1).astype(int)
-    )
-    picture, hole = (
-        cv2.resize(sharp, size, interpolation=cv2.INTER_AREA).astype(np.float32),
-        _person_mask(figure, size[0] / own[0], size),
-    )
+def _shrunk(picture: np.ndarray, scale: float) -> np.ndarray:
+    height, width = (max(round(side * min(scale, 1)), 1) for side in picture.shape[:2])
+    return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def paint_out(image: Plate, unwanted: Mask, detail: float) -> Plate:
+    """The picture without what is `unwanted`, at no more than `detail` times its own resolution."""
+    sharp = _shrunk(image, detail)
+    height, width = sharp.shape[:2]
+    picture = _shrunk(sharp, np.sqrt(LARGEST_WORKING_PX / (width * height))).astype(np.float32)
+    size = picture.shape[1::-1]
+    hole = cv2.resize(unwanted.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0
     if hole.all():
         return _blurred(sharp, max(width, height) / 4)
 
@@ -95,17 +93,13 @@ def remove_person(figure: Figure, detail: float) -> Plate:
     if busy := float(np.interp(detail_levels, PLAIN_GREY_LEVELS, (0, 1))):
         filled = smooth + busy * (fill_with_patches(_mirrored_inward(picture, hole), hole, ~hole, ROW_COST) - smooth)
     share = cv2.resize(hole.astype(np.float32), (width, height))[..., None]
-    return (
-        (sharp + share * (cv2.resize(filled, (width, height), interpolation=cv2.INTER_CUBIC) - sharp))
-        .round()
-        .clip(0, 255)
-        .astype(np.uint8)
-    )
+    filled = cv2.resize(filled, (width, height), interpolation=cv2.INTER_CUBIC)
+    return (sharp + share * (filled - sharp)).round().clip(0, 255).astype(np.uint8)
 
 
 def photo_plate(figure: Figure, framing: Framing) -> Plate:
     """Where the frame reaches beyond the photo, the photo is mirrored, and blurs with distance."""
-    empty = remove_person(figure, framing.scale)
+    empty = paint_out(figure.portrait.image, _person_mask(figure), framing.scale)
     size, shrunk = framing.camera.size, empty.shape[1] / figure.portrait.image.shape[1]
     rows, columns = picture_box(empty)
     corner, scale = framing.corner_px * shrunk - (columns.start, rows.start), framing.scale / shrunk

@@ -1,0 +1,3 @@
+# A second-order solver reaches the same picture in fewer steps.
+steps: 16
+solver: dpm++

@@ -1,0 +1,2 @@
+# The authors' settings: 50 guided DDIM steps.
+{}

@@ -1,0 +1,66 @@
+"""How DISCO samples and on what it runs. `configs/disco_sampling` holds the presets."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from platformdirs import user_cache_path
+
+from dance_common import InputError
+
+PRESETS = ("default", "fast", "reference")
+Unconditional = Literal["zero-image", "zero-tokens"]
+AUTHORS_GUIDANCE: dict[Unconditional, float] = {"zero-image": 1.5, "zero-tokens": 3.0}
+
+
+def imported_model_folder() -> Path:
+    """Where `disco import` puts a model unless told otherwise, and where the commands look for one."""
+    return user_cache_path("make-dance") / "disco"
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """The defaults are the authors'."""
+
+    steps: int = 50
+    solver: Literal["ddim", "dpm++"] = "ddim"
+    guidance: float | None = None
+    """By default the authors' scale for the model: 1.5, or 3 if it was trained without guidance."""
+    guided_share: float = 1.0
+    """Only this first part of the steps is guided."""
+    refresh_every: int = 1
+    """Only every n-th step runs the ControlNets and the U-Net's inner blocks; the others reuse their features."""
+    pose_scale: float = 1.0
+    background_scale: float = 1.0
+    strength: float = 1.0
+    """Below 1, sampling starts from given frames, with only this last part of the steps."""
+
+    def __post_init__(self) -> None:
+        if not (1 <= self.steps <= 500 and self.refresh_every >= 1 and 0 < self.strength <= 1):
+            raise InputError("DISCO needs 1 to 500 steps, refresh_every from 1 up, and a strength above 0 and up to 1")
+
+    def plan(self, guidance: float) -> list[tuple[int, bool, bool]]:
+        """For each step that is taken: its number, whether it is guided, and whether it runs the whole network."""
+        first = self.steps - max(round(self.steps * self.strength), 1)
+        return [
+            (step, guidance > 1 and step < self.guided_share * self.steps, (step - first) % self.refresh_every == 0)
+            for step in range(first, self.steps)
+        ]
+
+
+@dataclass(frozen=True)
+class Runtime:
+    precision: Literal["auto", "float32", "float16", "bfloat16"] = "auto"
+    """`auto` is float16 on a GPU and float32 on the CPU."""
+    batch_size: int | None = None
+    """By default, what fits in the GPU's free memory."""
+    offload: bool | None = None
+    """Keep only the network at work on the GPU; by default, if it has under 9 GB free."""
+    compile: bool = False
+    window_frames: int = 16
+    overlap_frames: int = 4
+    """These two are for temporal models."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= 2 * self.overlap_frames <= self.window_frames > 0 or (self.batch_size or 1) < 1:
+            raise InputError("DISCO's windows must be at least twice their overlap, and its batch size positive")

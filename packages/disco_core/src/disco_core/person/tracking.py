@@ -1,0 +1,36 @@
+"""One person's OpenPose points through the frames of a video."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from jaxtyping import Float
+
+from disco_core.person import blazepose
+from disco_core.person.blazepose import Image
+from disco_core.person.finder import Landmark, locate
+from disco_core.pose.keypoints import COCO_NAMES, Pose, from_coco
+
+STILL_THERE, VISIBLE = 0.7, 0.3
+LOST_RETRY_FRAMES = 5  # searching the whole picture costs ten times what following does
+
+
+def to_openpose(
+    points: Float[np.ndarray, "landmarks 2"], visibility: Float[np.ndarray, " landmarks"], size: tuple[int, ...]
+) -> Pose:
+    """From BlazePose's points in a picture of that width and height."""
+    seen = (visibility > VISIBLE) & (np.minimum(points, size - points).min(axis=1) >= 0)
+    return from_coco(np.where(seen[:, None], points, np.nan)[[Landmark[name.upper()] for name in COCO_NAMES]])
+
+
+def track(frames: Iterable[Image]) -> Iterator[Pose]:
+    """The largest person at the start is followed; frames without them give NaNs."""
+    region = None
+    for index, frame in enumerate(frames):
+        reading = region and blazepose.read(frame, region)
+        if not reading or reading.presence < STILL_THERE:
+            found = locate(frame) if region or index % LOST_RETRY_FRAMES == 0 else None
+            reading = found and blazepose.read(frame, found)
+        region = reading.region if reading and reading.region.radius > 1 else None
+        yield (
+            to_openpose(reading.points, reading.visibility, frame.shape[1::-1]) if reading else np.full((18, 2), np.nan)
+        )

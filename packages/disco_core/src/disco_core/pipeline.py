@@ -1,0 +1,207 @@
+"""DISCO as a diffusers pipeline."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
+
+import torch
+from diffusers import AutoencoderKL, DDIMScheduler, DiffusionPipeline, DPMSolverMultistepScheduler, ImagePipelineOutput
+from diffusers.image_processor import VaeImageProcessor
+from diffusers.utils.torch_utils import randn_tensor
+from jaxtyping import Float
+from PIL.Image import Image
+from torch import Tensor
+
+from disco_core import preprocess
+from disco_core.config import AUTHORS_GUIDANCE, Sampling, Unconditional
+from disco_core.model.architecture import RELEASED, Architecture
+from disco_core.model.denoiser import DiscoDenoiser, Latents, Reusable
+from disco_core.model.reference import ReferenceEncoder, Tokens
+from disco_core.store import FORMAT_VERSION
+
+Pictures = Float[Tensor, "frames 3 height width"]
+
+
+class EncodedPerson(NamedTuple):
+    tokens: Tokens
+    unconditional_tokens: Tokens
+    guidance: float
+    """The authors' scale for those unconditional tokens."""
+
+
+class DiscoPipeline(DiffusionPipeline):
+    """A person, a background and poses become frames. A bare call is the authors' computation.
+
+    >>> pipeline = DiscoPipeline.from_pretrained(folder)
+    >>> frames = pipeline(foreground=photo, mask=matte, background=room, poses=drawings).images
+    """
+
+    model_cpu_offload_seq = "reference_encoder->denoiser->vae"
+    denoiser: DiscoDenoiser
+    reference_encoder: ReferenceEncoder
+    vae: AutoencoderKL
+    scheduler: DDIMScheduler
+
+    def __init__(
+        self,
+        denoiser: DiscoDenoiser,
+        reference_encoder: ReferenceEncoder,
+        vae: AutoencoderKL,
+        scheduler: DDIMScheduler,
+        unconditional: str = "zero-image",
+        released: bool = False,
+        format_version: int = FORMAT_VERSION,
+    ) -> None:
+        """`unconditional` is `zero-image` for a model trained with guidance, `zero-tokens` for one trained without."""
+        super().__init__()
+        self.register_modules(denoiser=denoiser, reference_encoder=reference_encoder, vae=vae, scheduler=scheduler)
+        self.register_to_config(unconditional=unconditional, released=released, format_version=format_version)
+
+    @classmethod
+    def from_architecture(
+        cls,
+        architecture: Architecture = RELEASED,
+        *,
+        pose: bool = True,
+        temporal: bool = False,
+        unconditional: Unconditional = "zero-image",
+    ) -> Self:
+        """With untrained weights."""
+        denoiser = DiscoDenoiser(architecture["unet"], architecture["pose_embedding_channels"], pose, temporal)
+        encoder, vae = ReferenceEncoder(architecture["clip"]), AutoencoderKL(**architecture["vae"])
+        with torch.device("cpu"):  # its tables are needed even where the networks are only outlines
+            scheduler = DDIMScheduler(**architecture["scheduler"])
+        return cls(denoiser, encoder, vae, scheduler, unconditional, architecture == RELEASED)
+
+    @property
+    def resolution(self) -> int:
+        """The side of the square pictures that the model was trained on."""
+        return int(self.vae.config.sample_size)
+
+    def _placed(self, values: Tensor) -> Tensor:
+        return values.to(self._execution_device, self.denoiser.dtype)
+
+    def noise(
+        self, frames: int, size: Sequence[int], generator: torch.Generator | list[torch.Generator] | None
+    ) -> Latents:
+        """For pictures of that height and width. It is drawn in float32, so that precision does not change it."""
+        shrink = 2 ** (len(self.vae.config.block_out_channels) - 1)
+        shape = (frames, self.vae.config.latent_channels, size[0] // shrink, size[1] // shrink)
+        if self.denoiser.config.temporal and not isinstance(generator, list):  # the authors' clips have channels first
+            return randn_tensor(
+                (shape[1], frames, *shape[2:]), generator, self._execution_device, torch.float32
+            ).transpose(0, 1)
+        return randn_tensor(shape, generator, self._execution_device, torch.float32)
+
+    @torch.no_grad()
+    def encode_person(self, foreground: Pictures, unconditional: Unconditional | None = None) -> EncodedPerson:
+        mode, person = unconditional or self.config.unconditional, self._placed(foreground)
+        if len(person) != 1 or mode not in AUTHORS_GUIDANCE:
+            raise ValueError(f"Give one foreground, and {' or '.join(AUTHORS_GUIDANCE)} for the unconditional mode.")
+        tokens = self.reference_encoder(person)
+        nobody = self.reference_encoder(torch.zeros_like(person)) if mode == "zero-image" else torch.zeros_like(tokens)
+        return EncodedPerson(tokens, nobody, AUTHORS_GUIDANCE[mode])
+
+    @torch.no_grad()
+    def encode_pictures(self, pictures: Pictures, vae_noise: Latents | None = None) -> Latents:
+        """The VAE's mean or, with `vae_noise`, a sample."""
+        posterior = self.vae.encode(self._placed(pictures)).latent_dist
+        latents = posterior.mean if vae_noise is None else posterior.mean + posterior.std * self._placed(vae_noise)
+        return latents * self.vae.config.scaling_factor
+
+    @torch.no_grad()
+    def decode(self, latents: Latents) -> Pictures:
+        """In [0, 1]. One frame at a time, since decoding takes far more memory than denoising."""
+        frames = [
+            self.vae.decode(one).sample.float()
+            for one in self._placed(latents / self.vae.config.scaling_factor).split(1)
+        ]
+        return (torch.cat(frames) / 2 + 0.5).clamp(0, 1)
+
+    def _solver(self, sampling: Sampling) -> DDIMScheduler | DPMSolverMultistepScheduler:
+        if sampling.solver == "ddim":
+            solver = type(self.scheduler).from_config(self.scheduler.config)
+        else:
+            solver = DPMSolverMultistepScheduler.from_config(self.scheduler.config, timestep_spacing="trailing")
+        solver.set_timesteps(sampling.steps)
+        return solver
+
+    @torch.no_grad()
+    def denoise(
+        self,
+        person: EncodedPerson,
+        background: Latents,
+        poses: Pictures,
+        noise: Latents,
+        sampling: Sampling,
+        start: Latents | None = None,
+        on_step: Callable[[], Any] = lambda: None,
+    ) -> Latents:
+        """From encoded inputs, which a long video computes only once. `start` is needed for a strength below 1."""
+        controls = self.denoiser.embed(
+            self._placed(poses), self._placed(background), sampling.pose_scale, sampling.background_scale
+        )
+        guidance = person.guidance if sampling.guidance is None else sampling.guidance
+        solver, plan = self._solver(sampling), sampling.plan(guidance)
+        latents = noise.to(self._execution_device, torch.float32)  # the solver's sums stay in full precision
+        if sampling.strength < 1:
+            if start is None:
+                raise ValueError("A strength below 1 needs frames to start from.")
+            latents = solver.add_noise(start.float(), latents, solver.timesteps[plan[0][0]][None])
+        branches = (person.tokens, Reusable()), (person.unconditional_tokens, Reusable())
+        for step, is_guided, is_whole in plan:
+            timestep, noisy = solver.timesteps[step], self._placed(latents)
+            predicted, *unguided = (
+                (
+                    self.denoiser(noisy, timestep, tokens, controls, kept)
+                    if is_whole
+                    else self.denoiser.outer_blocks_only(noisy, timestep, tokens, kept)
+                ).float()
+                for tokens, kept in branches[: 1 + is_guided]
+            )
+            latents = solver.step(
+                unguided[0].lerp(predicted, guidance) if unguided else predicted, timestep, latents
+            ).prev_sample
+            on_step()
+        return latents
+
+    def __call__(
+        self,
+        foreground: Pictures | Image,
+        background: Pictures | Image,
+        poses: Pictures | Sequence[Image] | Image,
+        latents: Latents | None = None,
+        num_inference_steps: int = 50,
+        guidance_scale: float | None = None,
+        generator: torch.Generator | list[torch.Generator] | None = None,
+        output_type: str = "pil",
+        return_dict: bool = True,
+        *,
+        mask: Image | None = None,
+        background_mask: Image | None = None,
+        unconditional: Unconditional | None = None,
+        vae_noise: Latents | None = None,
+        start_frames: Pictures | None = None,
+        **sampling: Any,
+    ) -> ImagePipelineOutput | tuple[Any]:
+        """Tensors count as preprocessed, and pictures are preprocessed here, with their masks.
+
+        Frames lie on the first axis; a temporal model takes them as one clip. `output_type` is pil, np, pt or latent.
+        `start_frames` are in [-1, 1]. Further keywords, such as `pose_scale`, are the fields of `Sampling`.
+        """
+        if not isinstance(foreground, Tensor):
+            foreground = preprocess.prepare_foreground(foreground, mask)
+        if not isinstance(background, Tensor):
+            background = preprocess.prepare_background(background, background_mask, self.resolution)
+        if not isinstance(poses, Tensor):
+            drawings = [poses] if isinstance(poses, Image) else poses
+            poses = torch.cat([preprocess.prepare_pose(drawing, background.shape[-1]) for drawing in drawings])
+        settings = Sampling(steps=num_inference_steps, guidance=guidance_scale, **sampling)
+        person, scenery = self.encode_person(foreground, unconditional), self.encode_pictures(background, vae_noise)
+        noise = self.noise(len(poses), poses.shape[2:], generator) if latents is None else latents
+        start = None if start_frames is None else self.encode_pictures(start_frames)
+        with self.progress_bar(total=len(settings.plan(1))) as bar:
+            frames = self.denoise(person, scenery, poses, noise, settings, start, bar.update)
+        if output_type != "latent":
+            frames = VaeImageProcessor(do_normalize=False).postprocess(self.decode(frames), output_type)
+        self.maybe_free_model_hooks()
+        return ImagePipelineOutput(frames) if return_dict else (frames,)

@@ -1,0 +1,102 @@
+"""Pose JSON: OpenPose's, with 18 or 25 points; ComfyUI's list of such frames; and DISCO's 17 COCO points."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dance_common import InputError
+from dance_common.files import atomic_write
+from dance_common.text import read_text
+from disco_core.pose.keypoints import Pose, from_coco, largest
+
+FROM_BODY_25 = [*range(8), *range(9, 19)]  # it has a mid-hip at 8, and feet at the end
+LEAST_CONFIDENCE = 0.05
+UNIT_CANVAS_PX = 1000  # for coordinates from 0 to 1 on a canvas of unknown size
+
+
+@dataclass(frozen=True)
+class PoseTrack:
+    poses: Pose
+    size: tuple[int, int] | None = None
+    """The canvas's width and height, where the file gives them."""
+    fps: float | None = None
+
+
+def write_poses(path: Path, track: PoseTrack) -> None:
+    """ComfyUI's POSE_KEYPOINT layout: a list of OpenPose frames, in which a missing point is three zeros."""
+    seen, (width, height) = ~np.isnan(track.poses[..., :1]), track.size or (None, None)
+    triples = np.where(seen, np.concatenate([track.poses.round(2), seen], axis=-1), 0).reshape(len(seen), -1)
+    canvas = {"canvas_width": width, "canvas_height": height, "fps": track.fps}
+    frames = [
+        {"version": 1.3, "people": [{"pose_keypoints_2d": row}] if any(row) else [], **canvas}
+        for row in triples.tolist()
+    ]
+    with atomic_write(path) as partial:
+        partial.write_text(json.dumps(frames))
+
+
+def _person(entry: dict[str, Any]) -> Pose:
+    key = next(key for key in ("pose_keypoints_2d", "pose_keypoints", "keypoints") if key in entry)
+    triples = np.array(entry[key] or np.zeros(54), float).reshape(-1, 3)
+    seen = np.isfinite(triples).all(axis=1) & (triples[:, 2] > LEAST_CONFIDENCE)
+    points = np.where(seen[:, None], triples[:, :2], np.nan)
+    if len(points) not in (17, 18, 25):
+        raise ValueError(f"{len(points)} points a person")
+    return from_coco(points) if len(points) == 17 else points[FROM_BODY_25] if len(points) == 25 else points
+
+
+def _frames(stored: Any) -> list[dict[str, Any]]:
+    if isinstance(stored, dict):
+        return [stored]
+    if all("keypoints" in entry for entry in stored):  # DISCO's: one frame, as a list of people
+        return [{"people": stored}]
+    return [frame for entry in stored for frame in _frames(entry)]
+
+
+def _distance(pose: Pose, other: Pose) -> float:
+    apart = np.linalg.norm(pose - other, axis=1)
+    return float(np.nanmean(apart)) if np.isfinite(apart).any() else np.inf
+
+
+def _follow(crowds: list[list[Pose]]) -> Pose:
+    """The largest person of the first frame, and after that whoever is nearest to where they were."""
+    track, last = np.full((len(crowds), 18, 2), np.nan), None
+    for index, crowd in enumerate(crowds):
+        if people := [pose for pose in crowd if np.isfinite(pose).any()]:
+            moves = [np.inf if last is None else _distance(pose, last) for pose in people]
+            track[index] = last = people[int(np.argmin(moves))] if np.isfinite(moves).any() else largest(people)
+    return track
+
+
+def _natural_order(file: Path) -> list[int | str]:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", file.name))]
+
+
+def read_poses(path: Path) -> PoseTrack:
+    """One person's poses from a JSON file, or from a folder with one for each frame."""
+    files = (
+        sorted((file for file in path.glob("[!.]*") if file.suffix.lower() == ".json"), key=_natural_order)
+        if path.is_dir()
+        else [path]
+    )
+    crowds, size, fps = [], None, None
+    for name in files:
+        file, text = read_text(name, "pose file")
+        try:
+            for frame in _frames(json.loads(text)):
+                crowds.append([_person(entry) for entry in frame["people"] or []])
+                size = (int(frame["canvas_width"]), int(frame["canvas_height"])) if frame.get("canvas_width") else size
+                fps = float(frame["fps"]) if frame.get("fps") else fps
+        except (ValueError, LookupError, TypeError, StopIteration, RecursionError, OverflowError) as error:
+            raise InputError(
+                f"{file}: not pose JSON ({error!r:.60}); give OpenPose's 18 or 25 points, or COCO's 17."
+            ) from error
+    poses = _follow(crowds)
+    if not np.isfinite(poses).any():
+        raise InputError(f"{path}: there is no person in it; give pose JSON with at least one.")
+    is_normalised = np.nanmax(np.abs(poses)) <= 2
+    return PoseTrack(poses * (size or UNIT_CANVAS_PX) if is_normalised else poses, size, fps)

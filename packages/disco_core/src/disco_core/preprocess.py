@@ -1,0 +1,53 @@
+"""Pictures as the released models saw them in training. Masks are white on the person."""
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from PIL import Image
+from PIL.Image import Resampling
+from torch import Tensor
+
+Prepared = Float[Tensor, "1 3 size size"]
+CLIP_PX = 224
+CLIP_MEAN, CLIP_DEVIATION = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
+HARD_MASK_THRESHOLD = 0.001
+
+
+def _square(image: Image.Image) -> Image.Image:
+    side = min(image.size)
+    left, top = ((length - side) // 2 for length in image.size)
+    return image.crop((left, top, left + side, top + side))
+
+
+def _tensor(image: Image.Image) -> Float[Tensor, "1 channels height width"]:
+    return torch.from_numpy(np.atleast_3d(np.array(image))).permute(2, 0, 1)[None] / 255
+
+
+def _mask(
+    mask: Image.Image, like: Image.Image, size: int, method: Resampling, hard: bool
+) -> Float[Tensor, "1 1 size size"]:
+    soft = _tensor(_square(mask.convert("L").resize(like.size, Resampling.BICUBIC)).resize((size, size), method))
+    return (soft >= HARD_MASK_THRESHOLD).float() if hard else soft
+
+
+def prepare_pose(drawing: Image.Image, size: int) -> Prepared:
+    """In [0, 1]."""
+    return _tensor(_square(drawing.convert("RGB")).resize((size, size), Resampling.BILINEAR))
+
+
+def prepare_picture(image: Image.Image, size: int) -> Prepared:
+    """In [-1, 1], for the VAE."""
+    return prepare_pose(image, size) * 2 - 1
+
+
+def prepare_background(image: Image.Image, mask: Image.Image | None, size: int, *, hard_mask: bool = False) -> Prepared:
+    """The person leaves a mid-grey hole."""
+    picture = prepare_picture(image, size)
+    return picture if mask is None else picture * (1 - _mask(mask, image, size, Resampling.BILINEAR, hard_mask))
+
+
+def prepare_foreground(image: Image.Image, mask: Image.Image | None, *, hard_mask: bool = False) -> Prepared:
+    """For CLIP: resized without antialiasing, normalised, and only then masked."""
+    resized = torch.nn.functional.interpolate(_tensor(_square(image.convert("RGB"))), CLIP_PX, mode="bicubic")
+    normalised = (resized - torch.tensor(CLIP_MEAN)[:, None, None]) / torch.tensor(CLIP_DEVIATION)[:, None, None]
+    return normalised if mask is None else normalised * _mask(mask, image, CLIP_PX, Resampling.BICUBIC, hard_mask)

@@ -1,0 +1,78 @@
+"""Put a model on its device, and say what that device can take."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from diffusers.models.attention import FeedForward
+from diffusers.models.resnet import ResnetBlock2D
+from diffusers.utils import logging as diffusers_logging
+from safetensors import SafetensorError
+
+from dance_common import InputError
+from dance_common.devices import checked_device
+from disco_core.config import Runtime, Sampling
+from disco_core.model.denoiser import Reusable
+from disco_core.pipeline import DiscoPipeline, EncodedPerson
+
+OFFLOAD_BELOW_BYTES = 9e9
+FRAME_BYTES, SPARE_BYTES = 250e6, 1e9  # a generous guess at 256 x 256; a batch that does not fit is halved
+LARGEST_BATCH, CPU_BATCH = 64, 2
+
+
+def choose_device(name: str | None) -> torch.device:
+    """CUDA if there is any; under torchrun, each process takes a GPU of its own."""
+    name = name or ("cuda" if torch.cuda.is_available() else "cpu")
+    return checked_device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if name == "cuda" else name)
+
+
+def load_pipeline(folder: Path, device: torch.device, runtime: Runtime) -> DiscoPipeline:
+    automatic = "float32" if device.type == "cpu" else "float16"
+    diffusers_logging.disable_progress_bar()
+    try:
+        precision = getattr(torch, automatic if runtime.precision == "auto" else runtime.precision)
+        pipeline = DiscoPipeline.from_pretrained(folder, dtype=precision, use_safetensors=True, local_files_only=True)
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise InputError(f"{folder}: the model is damaged ({str(error).strip()[:80]}); import it again.") from error
+    is_tight = device.type == "cuda" and torch.cuda.mem_get_info(device)[0] < OFFLOAD_BELOW_BYTES
+    if device.type != "cpu" and (is_tight if runtime.offload is None else runtime.offload):
+        pipeline.enable_model_cpu_offload(device=device)
+    else:
+        pipeline.to(device)
+    for module in pipeline.denoiser.modules() if runtime.compile else ():
+        if isinstance(module, ResnetBlock2D | FeedForward):  # attention is already one fused kernel
+            module.compile(dynamic=True)
+    return pipeline
+
+
+def batch_size(pipeline: DiscoPipeline, runtime: Runtime) -> int:
+    device = pipeline._execution_device
+    if runtime.batch_size or device.type != "cuda":
+        return runtime.batch_size or CPU_BATCH
+    waiting = sum(values.nbytes for values in pipeline.denoiser.parameters() if values.device != device)
+    room = torch.cuda.mem_get_info(device)[0] - waiting - SPARE_BYTES
+    return int(min(max(room / FRAME_BYTES / (pipeline.resolution / 256) ** 2, 1), LARGEST_BATCH))
+
+
+@torch.no_grad()
+def seconds_per_frame(pipeline: DiscoPipeline, person: EncodedPerson, sampling: Sampling) -> float:
+    """An estimate for the CPU, from timing each kind of step once."""
+
+    def timed(work: Callable[[], object]) -> float:
+        started = time.perf_counter()
+        work()
+        return time.perf_counter() - started
+
+    size, denoiser, kept = (pipeline.resolution,) * 2, pipeline.denoiser, Reusable()
+    noisy, timestep = pipeline.noise(1, size, torch.Generator()).to(denoiser.dtype), torch.tensor(500)
+    controls = denoiser.embed(noisy.new_zeros(1, 3, *size), noisy)
+    whole = min(
+        timed(lambda: denoiser(noisy, timestep, person.tokens, controls, kept)) for _ in range(2)
+    )  # once to warm up
+    outer = timed(lambda: denoiser.outer_blocks_only(noisy, timestep, person.tokens, kept))
+    plan = sampling.plan(person.guidance if sampling.guidance is None else sampling.guidance)
+    return timed(lambda: pipeline.decode(noisy)) + sum(
+        (1 + guided) * (whole if is_whole else outer) for _, guided, is_whole in plan
+    )

@@ -1,0 +1,58 @@
+"""What can be told about a model folder without loading diffusers."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from dance_common import InputError
+from dance_common.files import PathLike
+from disco_core.config import imported_model_folder
+
+MODEL_INDEX = "model_index.json"
+FORMAT_VERSION = 1
+COMPONENTS = {
+    "denoiser": ["disco_core.model.denoiser", "DiscoDenoiser"],
+    "reference_encoder": ["disco_core.model.reference", "ReferenceEncoder"],
+    "vae": ["diffusers", "AutoencoderKL"],
+    "scheduler": ["diffusers", "DDIMScheduler"],
+}
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def read_model_index(folder: Path) -> dict[str, Any] | None:
+    """None unless the folder is a DISCO model that names only our classes: diffusers imports whatever it names."""
+    index = _read(folder / MODEL_INDEX)
+    return index if {name: value for name, value in index.items() if isinstance(value, list)} == COMPONENTS else None
+
+
+def _follows_poses(folder: Path) -> bool:
+    return bool(_read(folder / "denoiser" / "config.json").get("pose", True))
+
+
+def has_released_model() -> bool:
+    """Whether a full-size model that follows poses has been imported."""
+    folder = imported_model_folder()
+    return bool((read_model_index(folder) or {}).get("released")) and _follows_poses(folder)
+
+
+def find_model(given: PathLike | None) -> Path:
+    """The folder of a model that can be posed: the given one, or else the imported one."""
+    folder = imported_model_folder() if given is None else Path(given)
+    index = read_model_index(folder)
+    if index is None:
+        raise InputError(
+            f"{folder}: no DISCO model there; run `disco import` on a checkpoint (docs/disco.md has the links)."
+        )
+    if index.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+        raise InputError(f"{folder}: written by a newer make-dance; upgrade to use it.")
+    if not _follows_poses(folder):
+        raise InputError(
+            f"{folder}: this is the pre-training model, which takes no pose; import an image or temporal one."
+        )
+    return folder

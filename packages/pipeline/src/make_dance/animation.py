@@ -1,0 +1,90 @@
+"""DISCO on its own: a person, a background and poses, each from a source of its own, become its shots."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from jaxtyping import Float
+
+from dance_common import InputError
+from disco_core.person.finder import find_person
+from disco_core.person.tracking import to_openpose
+from disco_core.pose.editing import fit_to_person, torso_length
+from disco_core.pose.files import PoseTrack
+from disco_core.pose.keypoints import Pose
+from make_dance.body.portrait import ADVICE, person_matte
+from make_dance.media.photo import Photo, read_photo
+from make_dance.renderers.disco.crop import BEYOND_KEYPOINTS
+from make_dance.renderers.disco.shots import DanceShots
+from make_dance.stage.camera import Size
+from make_dance.stage.inpaint import grow
+from make_dance.stage.plate import paint_out, picture_plate
+
+HALO_SHARE = 0.03  # of a person's height
+
+
+@dataclass(frozen=True)
+class Subject:
+    photo: Photo
+    matte: Float[np.ndarray, "height width"]
+    """Zero all over if nobody is there."""
+    pose: Pose | None
+
+
+def _read_mask(path: Path, photo: Photo) -> Float[np.ndarray, "height width"]:
+    mask = read_photo(path)
+    if abs(mask.size[0] / mask.size[1] * photo.size[1] / photo.size[0] - 1) > 0.02:
+        raise InputError(f"{path}: it has another shape than {photo.path}; give that picture's own mask.")
+    values = mask.pixels.max(axis=2).astype(np.float32) / 255 if mask.alpha is None else mask.alpha
+    return cv2.resize(values, photo.size, interpolation=cv2.INTER_AREA)
+
+
+def read_subject(path: Path, mask: Path | None) -> Subject:
+    photo = read_photo(path)
+    given, person = mask and _read_mask(mask, photo), find_person(photo.pixels)
+    if person is None:
+        return Subject(photo, given if isinstance(given, np.ndarray) else np.zeros(photo.size[::-1], np.float32), None)
+    matte = given if isinstance(given, np.ndarray) else person_matte(photo, person)
+    return Subject(photo, matte, to_openpose(person.points, person.visibility, photo.size))
+
+
+def require_person(subject: Subject) -> Subject:
+    if not (subject.matte > 0.5).any():
+        raise InputError(f"{subject.photo.path}: nobody was found in it; {ADVICE}, or a --mask that is white on them.")
+    return subject
+
+
+def _emptied(scene: Subject, size: Size) -> np.ndarray:
+    photo, covered = scene.photo, scene.matte > 0.1
+    hole = grow(covered, HALO_SHARE * covered.any(axis=1).sum() + 1)
+    pixels = paint_out(photo.pixels, hole, max(np.array(size) / photo.size)) if covered.any() else photo.pixels
+    return picture_plate(replace(photo, pixels=pixels), size)
+
+
+def _into(poses: Pose, box: Float[np.ndarray, "2 2"], size: Size, *, enlarge: bool) -> Pose:
+    """Scale and shift the poses as it takes to bring `box` inside a frame of that size, or to fill it."""
+    scale = (size / np.ptp(box, axis=0).clip(min=1)).min()
+    scale = scale if enlarge else min(scale, 1)
+    half, centre = np.ptp(box, axis=0) * scale / 2, box.mean(axis=0)
+    return (poses - centre) * scale + (np.array(size) / 2 if enlarge else np.clip(centre, half, size - half))
+
+
+def _placed(track: PoseTrack, person: Subject, size: Size, *, fit: bool) -> Pose:
+    def box(poses: Pose) -> np.ndarray:
+        margin = BEYOND_KEYPOINTS * torso_length(poses) / 2
+        return np.array([np.nanmin(poses, axis=(0, 1)) - margin, np.nanmax(poses, axis=(0, 1)) + margin])
+
+    if not fit:
+        return _into(track.poses, np.array([(0, 0), track.size or size]), size, enlarge=True)
+    if person.pose is None or np.isnan(person.pose).all():
+        return _into(track.poses, box(track.poses), size, enlarge=True)
+    fitted = _into(fit_to_person(track.poses, person.pose), np.array([(0, 0), person.photo.size]), size, enlarge=True)
+    return _into(fitted, box(fitted), size, enlarge=False)
+
+
+def arrange(person: Subject, scene: Subject, track: PoseTrack, size: Size, fps: float, *, fit: bool) -> DanceShots:
+    """With `fit`, the poses take the person's build and place, and shrink if they must to stay in frame."""
+    return DanceShots(
+        person.photo.pixels, person.matte, _emptied(scene, size), _placed(track, person, size, fit=fit), fps
+    )

@@ -1,0 +1,176 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from disco_core import DiscoPipeline
+from disco_core.config import Runtime, Sampling
+from disco_core.model.denoiser import Reusable
+from disco_core.runtime import load_pipeline
+from disco_core.video import Render, takes_of
+from helpers import psnr
+from make_dance.settings import load_settings
+
+QUICK = Sampling(steps=2, solver="dpm++")
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")
+
+
+def picture(seed):
+    return Image.fromarray(np.random.default_rng(seed).integers(0, 256, (8, 8, 3), np.uint8)).resize((128, 128))
+
+
+class Shots(list):
+    """One seed for each frame's pose."""
+
+    def person(self):
+        return picture(0), Image.new("L", (8, 8), 255)
+
+    def pose(self, frame):
+        return picture(self[frame])
+
+    def view(self, frame):
+        return 0
+
+    def background(self, frame):
+        return picture(1)
+
+    start = background
+
+
+@pytest.fixture(scope="module")
+def pipelines(disco_models):
+    return {name: DiscoPipeline.from_pretrained(folder) for name, folder in disco_models.items()}
+
+
+def render(pipeline, shots, folder, sampling=QUICK, progress=lambda *_: None, **runtime):
+    job = Render(pipeline, Shots(shots), sampling, Runtime(**runtime), 0, folder)
+    job.run(progress)
+    return np.array(list(job.frames()), int)
+
+
+def test_a_saved_pipeline_computes_the_same_from_pictures(pipelines, tmp_path):
+    pipelines["temporal"].save_pretrained(tmp_path)
+    first, second = (
+        one(
+            picture(0), picture(1), [picture(2)] * 2, num_inference_steps=2, generator=torch.Generator().manual_seed(0)
+        ).images
+        for one in (pipelines["temporal"], DiscoPipeline.from_pretrained(tmp_path))
+    )
+    assert (len(first), first[0].size) == (2, (128, 128))
+    assert np.array_equal(first, second)
+
+
+@torch.no_grad()
+def test_the_outer_blocks_alone_reproduce_a_whole_pass_on_the_same_input(pipelines):
+    for pipeline in pipelines.values():
+        noisy, kept = (torch.randn(2, 4, 16, 16), torch.tensor(300), torch.randn(1, 17, 8)), Reusable()
+        whole = pipeline.denoiser(*noisy, pipeline.denoiser.embed(torch.rand(2, 3, 128, 128), noisy[0][:1]), kept)
+        assert torch.allclose(pipeline.denoiser.outer_blocks_only(*noisy, kept), whole, atol=1e-5)
+
+
+def test_a_frame_depends_on_its_pose_and_not_on_the_batch(pipelines, tmp_path):
+    alone, together = (render(pipelines["image"], [2, 3, 2], tmp_path / str(size), batch_size=size) for size in (1, 3))
+    assert np.abs(alone - together).max() <= 1
+    assert np.array_equal(alone[0], alone[2])
+    assert np.abs(alone[0] - alone[1]).mean() > 2
+
+
+def test_a_stopped_render_resumes_where_it_was(pipelines, tmp_path):
+    def stop_after_two(done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        render(pipelines["image"], range(4), tmp_path / "a", progress=stop_after_two, batch_size=1)
+    reported = []
+    resumed = render(
+        pipelines["image"], range(4), tmp_path / "a", progress=lambda done, _: reported.append(done), batch_size=1
+    )
+    assert reported == [2, 3, 4]
+    assert np.array_equal(resumed, render(pipelines["image"], range(4), tmp_path / "b", batch_size=1))
+
+
+@pytest.mark.parametrize("frames", [1, 3, 4, 5, 9])
+def test_the_temporal_model_takes_any_length(pipelines, tmp_path, frames):
+    assert render(
+        pipelines["temporal"], range(frames), tmp_path, replace(QUICK, steps=1), window_frames=4, overlap_frames=2
+    ).shape == (frames, 128, 128, 3)
+
+
+def test_windows_fade_into_each_other(pipelines, tmp_path):
+    job = Render(pipelines["temporal"], Shots(range(28)), QUICK, Runtime(), 0, tmp_path)
+    for take, level in zip(job.takes, (0, 100), strict=True):
+        Image.new("RGB", (128, 128 * 16), (level,) * 3).save(tmp_path / f"{take.start}.png")
+    assert [frame[0, 0, 0] for frame in job.frames()] == [0] * 12 + [20, 40, 60, 80] + [100] * 12
+
+
+@given(st.integers(1, 200), st.integers(1, 20), st.floats(0, 0.5))
+def test_takes_cover_every_frame_and_overlap(frames, window, share):
+    takes = takes_of(frames, window, int(window * share))
+    assert sorted({frame for take in takes for frame in take}) == list(range(frames))
+    assert {len(take) for take in takes} == {min(window, frames)}
+    assert all(
+        0 < later - earlier <= window - int(window * share)
+        for earlier, later in zip(*([take.start for take in part] for part in (takes, takes[1:])), strict=False)
+    )
+
+
+@pytest.mark.parametrize("solver", ["ddim", "dpm++"])
+def test_a_low_strength_stays_near_the_starting_frames(pipelines, solver):
+    pipeline, start = pipelines["image"], torch.rand(1, 3, 128, 128)
+    low, high = (
+        (
+            pipeline(
+                picture(0),
+                picture(1),
+                picture(2),
+                None,
+                10,
+                output_type="latent",
+                start_frames=start,
+                strength=strength,
+                solver=solver,
+            )[0]
+            - pipeline.encode_pictures(start)
+        ).std()
+        for strength in (0.1, 0.9)
+    )
+    assert low < high / 5
+
+
+@pytest.mark.parametrize("preset", ["default", "fast", "reference"])
+def test_each_preset_finds_a_known_answer(pipelines, monkeypatch, preset):
+    """With the exact denoiser of data that is one fixed point, every solver must end on that point."""
+    pipeline, point = pipelines["image"], torch.randn(1, 4, 16, 16)
+
+    def exact(noisy, timestep, *_):
+        signal = pipeline.scheduler.alphas_cumprod[timestep]
+        return (noisy - signal.sqrt() * point) / (1 - signal).sqrt()
+
+    for method in ("forward", "outer_blocks_only"):
+        monkeypatch.setattr(pipeline.denoiser, method, exact)
+    person, sampling = pipeline.encode_person(torch.ones(1, 3, 224, 224)), load_settings(preset=preset).disco_sampling
+    assert (
+        pipeline.denoise(person, point, torch.zeros(1, 3, 128, 128), torch.randn_like(point), sampling) - point
+    ).std() < 0.04
+
+
+@pytest.mark.parametrize(
+    ("device", "runtime"),
+    [
+        ("cpu", {"precision": "bfloat16"}),
+        *(pytest.param("cuda", runtime, marks=needs_cuda) for runtime in ({}, {"offload": True}, {"compile": True})),
+    ],
+)
+def test_half_precision_agrees_with_full(pipelines, disco_models, tmp_path, device, runtime):
+    for name, pipeline in pipelines.items():
+        half = load_pipeline(disco_models[name], torch.device(device), Runtime(**runtime))
+        assert half.denoiser.dtype.itemsize == 2
+        assert (
+            psnr(render(half, [2, 3], tmp_path / name / "half"), render(pipeline, [2, 3], tmp_path / name / "full"))
+            > 25
+        )

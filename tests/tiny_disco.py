@@ -1,0 +1,86 @@
+"""Checkpoints in the released layout, with small seeded weights."""
+
+import json
+import sys
+import types
+import zlib
+
+import numpy as np
+import torch
+
+from disco_core import DiscoPipeline
+from disco_core.model.architecture import RELEASED
+from disco_core.model.importing import networks
+
+ARCHITECTURE = RELEASED | {
+    "unet": {
+        "block_out_channels": [8, 16, 16, 16],
+        "norm_num_groups": 4,
+        "cross_attention_dim": 8,
+        "attention_head_dim": 2,
+        "layers_per_block": 1,
+    },
+    "vae": RELEASED["vae"]
+    | {"block_out_channels": [4, 4, 8, 8], "norm_num_groups": 2, "layers_per_block": 1, "sample_size": 128},
+    "clip": {
+        "hidden_size": 8,
+        "intermediate_size": 8,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "patch_size": 56,
+        "projection_dim": 8,
+    },
+    "pose_embedding_channels": [4, 4, 8, 8],
+}
+RELEASED_NAMES = {
+    "denoiser.embedders.pose": "controlnet.nets.0.controlnet_cond_embedding",
+    "denoiser.embedders.background": "controlnet.nets.1.controlnet_cond_embedding.conv_in",
+    "denoiser.controlnets.pose": "controlnet.nets.0",
+    "denoiser.controlnets.background": "controlnet.nets.1",
+    "denoiser.unet": "unet",
+    "conv2.tem_": "tem_",
+    "reference_encoder.clip": "clip_image_encoder",
+    "reference_encoder.projection": "refer_clip_proj",
+}
+
+
+def seeded_weights(shapes):
+    """The recipe behind the reference vectors: each weight is drawn from its own name."""
+    weights = {}
+    for name, shape in shapes.items():
+        values = np.random.RandomState(zlib.crc32(name.encode())).standard_normal(shape).astype(np.float32)
+        scaled = values / np.sqrt(np.prod(shape[1:])) if len(shape) > 1 else name.endswith("weight") + 0.1 * values
+        weights[name] = (
+            torch.arange(shape[1])[None] if name.endswith("position_ids") else torch.tensor(scaled, dtype=torch.float32)
+        )
+    return weights
+
+
+def tiny_weights(**kind):
+    shapes = {}
+    for name, values in networks(DiscoPipeline.from_architecture(ARCHITECTURE, **kind)).state_dict().items():
+        for own, released in RELEASED_NAMES.items():
+            name = name.replace(own, released)
+        shapes[name if kind.get("pose", True) else name.replace("controlnet.nets.1.", "controlnet.")] = values.shape
+    weights = seeded_weights(shapes)
+    # Random layers damp the pose to nothing, so its first one is turned up.
+    return {
+        name: values * (255 if name.endswith("0.controlnet_cond_embedding.conv_in.weight") else 1)
+        for name, values in weights.items()
+    }
+
+
+def save_like_deepspeed(weights, path):
+    """With an object of a module that the reader does not have."""
+    module = sys.modules["deepspeed_scaler"] = types.ModuleType("deepspeed_scaler")
+    module.LossScaler = type("LossScaler", (dict,), {"__module__": "deepspeed_scaler"})
+    scaler = module.LossScaler(scale=2.0)
+    scaler.history = {1, 2}
+    torch.save({"module": weights, "global_steps": 7200, "loss_scaler": scaler, "skipped": np.arange(3)}, path)
+    del sys.modules["deepspeed_scaler"]
+    return path
+
+
+def write_config(path):
+    path.write_text(json.dumps(ARCHITECTURE))
+    return path
