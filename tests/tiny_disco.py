@@ -56,13 +56,19 @@ def seeded_weights(shapes):
     return weights
 
 
-def tiny_weights(**kind):
+def released_shapes(pipeline):
     shapes = {}
-    for name, values in networks(DiscoPipeline.from_architecture(ARCHITECTURE, **kind)).state_dict().items():
+    for name, values in networks(pipeline).state_dict().items():
         for own, released in RELEASED_NAMES.items():
             name = name.replace(own, released)
-        shapes[name if kind.get("pose", True) else name.replace("controlnet.nets.1.", "controlnet.")] = values.shape
-    weights = seeded_weights(shapes)
+        shapes[name if pipeline.denoiser.config.pose else name.replace("controlnet.nets.1.", "controlnet.")] = (
+            values.shape
+        )
+    return shapes
+
+
+def tiny_weights(**kind):
+    weights = seeded_weights(released_shapes(DiscoPipeline.from_architecture(ARCHITECTURE, **kind)))
     # Random layers damp the pose to nothing, so its first one is turned up.
     return {
         name: values * (255 if name.endswith("0.controlnet_cond_embedding.conv_in.weight") else 1)

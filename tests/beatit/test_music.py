@@ -6,7 +6,6 @@ import pytest
 from beatit_core import Song
 from beatit_core.music.features import CHROMA, music_features
 from beatit_core.music.spectra import HOP, SAMPLE_RATE
-from beatit_core.music.tracker import beats_at_tempo
 from dance_common import InputError
 from make_dance.media.audio import read_song
 from make_dance.samples.song import RATE, beat_times, synthesise
@@ -48,8 +47,8 @@ def test_noise_has_no_beat_and_silence_is_refused():
 
 
 def test_a_given_tempo_locks_to_the_music_or_else_is_kept_exactly(song):
-    assert np.abs(errors(beats_at_tempo(song.activation, 117), beat_times(15, 116))).max() < 0.03
-    assert np.allclose(np.diff(beats_at_tempo(song.activation, 100)), 0.6)
+    assert np.abs(errors(song.beats_at(117), beat_times(15, 116))).max() < 0.03
+    assert np.allclose(np.diff(song.beats_at(100)), 0.6)
 
 
 def test_features_agree_with_librosa(song):

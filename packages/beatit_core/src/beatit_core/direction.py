@@ -16,7 +16,7 @@ from beatit_core.motion.pins import Pins, standing
 from beatit_core.music.features import music_features, standardise
 from beatit_core.music.song import Song
 from beatit_core.music.spectra import FEATURE_FPS
-from beatit_core.music.tracker import Beats, beats_at_tempo
+from beatit_core.music.tracker import Beats
 from beatit_core.performance import Brief
 from dance_common import InputError
 
@@ -86,7 +86,7 @@ def span_of(song: Song, start: float, duration: float | None) -> float:
 
 def _all_beats(song: Song, direction: Direction) -> Beats:
     if direction.beats is None:
-        return song.beats if direction.bpm is None else beats_at_tempo(song.activation, direction.bpm)
+        return song.beats if direction.bpm is None else song.beats_at(direction.bpm)
     beats = np.unique(np.asarray(direction.beats, float))
     if not np.isfinite(beats).all() or not ((beats >= 0) & (beats <= song.duration)).any():
         raise InputError(

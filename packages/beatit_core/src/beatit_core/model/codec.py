@@ -15,8 +15,6 @@ from beatit_core.motion.skeleton import BODY_JOINTS, Joint
 
 CONTACTS, ROOT, ROOT_HEIGHT, ROTATIONS_START = slice(0, 4), slice(4, 7), 6, 7
 SMALLEST_SCALE = 0.05  # keeps a channel that hardly moves from being blown up into noise
-# Without these floors the rare headstand, many deviations from the mean, would drown the gradient.
-SMALLEST_DEVIATION, SMALLEST_ROTATION_DEVIATION = 0.12, 0.28
 
 
 class Decoded(NamedTuple):
@@ -136,8 +134,7 @@ class GlobalCodec(Codec):
 
     def fit(self, rows: Float[Tensor, "frames channels"]) -> None:
         self.centre.copy_(rows.mean(0))
-        self.scale.copy_(rows.std(0).clamp_min(SMALLEST_DEVIATION))
-        self.scale[ROTATIONS_START : ROTATIONS_START + BODY_JOINTS * 6].clamp_(min=SMALLEST_ROTATION_DEVIATION)
+        self.scale.copy_(rows.std(0).clamp_min(SMALLEST_SCALE))
 
 
 CODECS: dict[str, type[LocalCodec] | type[GlobalCodec]] = {"local": LocalCodec, "global": GlobalCodec}

@@ -26,13 +26,15 @@ Progress = Callable[[int, int], None]
 
 @dataclass(frozen=True)
 class SamplingConfig:
-    steps: int = 12
-    guidance: float = 1.5
+    steps: int = 14
+    guidance: float = 1.25
     guided: list[str] = field(default_factory=lambda: ["beats"])
     """The conditions that guidance strengthens. The paper guides all of them."""
     fresh_noise: float = 0.0
     """The share of the noise that is drawn anew at each step; 0 is deterministic DDIM."""
-    overlap_frames: int = 48
+    early_focus: float = 2.0
+    """Above 1, more of the steps are spent at high noise, where the moves are chosen."""
+    overlap_frames: int = 42
     clean_up: bool = True
     """Plant the feet, keep the arms out of the torso and settle the pauses on the beats."""
 
@@ -109,7 +111,7 @@ def sample(
     def draw_noise() -> Rows:
         return torch.randn(length + padding, model.codec.channels, generator=generator).to(device)
 
-    levels = torch.linspace(1, 0, config.steps + 1, device=device)
+    levels = 1 - torch.linspace(0, 1, config.steps + 1, device=device) ** config.early_focus
     signals, noises = SCHEDULES[model.config.schedule](levels)
     noisy = draw_noise()
     for step in range(config.steps):

@@ -19,8 +19,8 @@ from beatit_core.motion.skeleton import FEET, LEGS, TOE_HEIGHT_M, TOES
 # Weights on errors in metres a frame at 30 fps; moving a foot one metre against the root costs 1.
 PLANTING, FOOT_SMOOTHNESS, ROOT_SMOOTHNESS, GROUNDING, HOLDING = 60.0, 14.0, 30.0, 6.0, 300.0
 CONTACT_RAMP_S = 0.035
-SUPPORT_HEIGHT_M = 0.07  # a foot this near the floor can carry the dancer
-SUPPORT_SPEED_M_S = 1.3  # a foot faster than this is in flight, however low
+SUPPORT_HEIGHT_M = 0.08  # a foot this near the floor can carry the dancer
+SUPPORT_SPEED_M_S = 2.2  # a foot faster than this is in flight, however low
 LONGEST_REACH = 0.995  # of the leg's length: nearer to straight, the knee snaps
 LARGEST_CROUCH_M = 0.05
 

@@ -11,10 +11,11 @@ from scipy.ndimage import binary_opening, gaussian_filter1d
 from beatit_core.motion.motion import FPS
 from beatit_core.music.features import LOUD_PERCENTILE, LOUDNESS_SMOOTHING_S
 from beatit_core.music.spectra import SAMPLE_RATE
-from beatit_core.music.tracker import Activation, Beats, beat_activation, track_beats
+from beatit_core.music.tracker import Activation, Beats, beat_activation, beats_at_tempo, track_beats
 from dance_common import InputError
 
 SILENT_AMPLITUDE = 5e-5  # of full scale: a 16-bit file's dither is below it
+MASKED_LAG_S, FULL_MASKING = 0.013, 0.15  # the second is the power just before a beat, over that on it
 SILENCE_DB, SHORTEST_SILENCE_S = -48, 1.5  # a shorter gap is a break in the music, to be danced through
 
 
@@ -44,10 +45,22 @@ class Song:
     @cached_property
     def beats(self) -> Beats:
         """In seconds; none if the song has no beat."""
-        beats = track_beats(self.activation)
+        beats = self._as_heard(track_beats(self.activation))
         frames = np.minimum(beats * FPS, len(self.silence) - 1).astype(int)
         first, last = np.flatnonzero(~self._quiet)[[0, -1]]
         return beats[~self.silence[frames] & (frames >= first - 1) & (frames <= last)]
+
+    def beats_at(self, bpm: float) -> Beats:
+        return self._as_heard(beats_at_tempo(self.activation, bpm))
+
+    def _as_heard(self, struck: Beats) -> Beats:
+        """The tracker finds when notes are struck. Out of other sound, people hear them a moment later."""
+        if not len(struck):
+            return struck
+        frames = (struck * FPS).astype(int)
+        before, on, after = (self._power[np.clip(frames + step, 0, len(self._power) - 1)] for step in (-2, 0, 1))
+        masking = np.median(before / (np.maximum(on, after) + 1e-14))
+        return struck + MASKED_LAG_S * min(masking / FULL_MASKING, 1)
 
     @cached_property
     def silence(self) -> Bool[np.ndarray, " frames"]:

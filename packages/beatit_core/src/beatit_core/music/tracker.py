@@ -16,14 +16,13 @@ Activation = Float[np.ndarray, " frames"]
 BPM_RANGE = (50, 240)
 PIECE_FRAMES = 1800
 TEMPO_CHANGE_COST = 40  # in log odds, for each unit of log tempo
-USUAL_BPM, UNUSUAL_TEMPO_COST = 110, 0.5  # in log odds a beat, an octave away
+USUAL_BPM, UNUSUAL_TEMPO_COST = 105, 0.5  # in log odds a beat, an octave away
 FREE_JITTER_FRAMES = 0.75
-EVEN_ODDS = 0.2  # a frame with this probability neither attracts a beat nor repels one
+EVEN_ODDS = 0.25  # a frame with this probability neither attracts a beat nor repels one
 CONFIDENT = 0.45  # the mean probability on the beats, over some stretch, of music that has any
 STRETCH_BEATS = 12
 FAINTEST_END_BEAT = 0.15
 BPM_TOLERANCE = 0.02
-ATTACK_S = 0.011  # the network learned when a note is struck; people tap when it has swelled
 
 
 @cache
@@ -74,9 +73,7 @@ def _track(activation: Activation, slowest_bpm: float, fastest_bpm: float) -> tu
     likely = activation.clip(0.02, 0.98)
     frames = best_path(np.log(likely / (1 - likely) * (1 - EVEN_ODDS) / EVEN_ODDS), periods)
     around = (frames[:, None] + np.arange(-2, 3)).clip(0, len(activation) - 1)
-    return np.average(around, axis=1, weights=activation[around] ** 2 + 1e-4) / FEATURE_FPS + ATTACK_S, activation[
-        frames
-    ]
+    return np.average(around, axis=1, weights=activation[around] ** 2 + 1e-4) / FEATURE_FPS, activation[frames]
 
 
 def track_beats(activation: Activation) -> Beats:

@@ -1,6 +1,8 @@
 """Train a dance model into a folder. Running the same thing again resumes it."""
 
+import json
 import math
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, cast
 
@@ -9,7 +11,7 @@ from lightning import Trainer, seed_everything
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import TensorBoardLogger
 
-from beatit_core.model.checkpoint import load_model, save_model
+from beatit_core.model.checkpoint import WEIGHTS_FILE, load_model, save_model
 from beatit_core.model.config import ModelConfig
 from beatit_core.model.denoiser import DanceModel
 from beatit_core.model.estimator import BeatDistanceEstimator
@@ -18,6 +20,7 @@ from beatit_core.training.config import TrainingConfig
 from beatit_core.training.modules import DanceStage, EstimatorStage
 from beatit_core.training.recordings import Recording
 from dance_common import InputError
+from dance_common.files import atomic_write
 
 CLIPS_FOR_STATISTICS = 2000
 
@@ -50,6 +53,19 @@ def _start_from(model: DanceModel, name_or_folder: str) -> None:
     model.load_state_dict(fitting, strict=False)
 
 
+def _claim(folder: Path, identity: dict[str, Any]) -> None:
+    """A folder resumes only the run that began in it."""
+    record = folder / "run.json"
+    if record.exists() and json.loads(record.read_bytes()) != identity:
+        raise InputError(
+            f"{folder}: it holds a run with other sizes or data; repeat that command, or choose a new folder."
+        )
+    if not record.exists() and (folder / WEIGHTS_FILE).exists():
+        raise InputError(f"{folder}: it already holds a model; choose a new folder, and start from it with --from.")
+    with atomic_write(record) as partial:
+        partial.write_text(json.dumps(identity))
+
+
 def train(
     recordings: list[Recording], config: ModelConfig, training: TrainingConfig, folder: Path, start: str | None = None
 ) -> None:
@@ -57,6 +73,10 @@ def train(
     seed_everything(training.seed, verbose=False)
     model, estimator = DanceModel(config), BeatDistanceEstimator(training.estimator)
     clips = Clips(recordings, config, training)
+    _claim(
+        folder,
+        {"model": asdict(config), "estimator": asdict(training.estimator), "start": start, "dances": len(recordings)},
+    )
     if start:
         _start_from(model, start)
     else:

@@ -82,7 +82,7 @@ def import_checkpoint(
 
     folder.absolute().parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.absolute().parent) as partial:
-        pipeline.save_pretrained(partial)
+        pipeline.save_pretrained(partial, max_shard_size="500MB")  # loading maps one shard at a time
         folder.mkdir(exist_ok=True)
         (folder / MODEL_INDEX).unlink(missing_ok=True)  # it goes first and comes last, so half a model never loads
         for entry in sorted(Path(partial).iterdir(), key=lambda entry: entry.name == MODEL_INDEX):

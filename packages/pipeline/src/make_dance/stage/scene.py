@@ -17,6 +17,7 @@ from make_dance.stage.config import StageConfig
 from make_dance.stage.framing import Framing, frame_as_photo, frame_dance
 from make_dance.stage.gaze import hold_gaze
 from make_dance.stage.openpose import project_to_openpose
+from make_dance.stage.reach import tuck_arms
 
 CLOSE_SHOT_HOMING = 5  # times the usual; with the feet out of sight, no step is needed to get back
 Background = Photo | Literal["blur"] | None
@@ -56,11 +57,16 @@ def stage(
     *,
     as_photo: bool,
 ) -> Scene:
-    start = np.array([0, 0, 0]) if config.homing else dance.root[0] * [1, 1, 0]
-    motion = retarget(
-        dance.shifted(-start), figure.body, config.homing * (1 if figure.portrait.shows_feet else CLOSE_SHOT_HOMING)
-    )
-    motion = (hold_gaze(motion, figure.pose) if config.hold_gaze else motion).at(np.arange(frames) / fps)
-    motion = replace(motion, fps=fps)
+    """With no homing, the dance plays as recorded, from where the photo's person stands."""
+    homing, body = config.homing, figure.body
+    if not homing:
+        motion = retarget(dance.shifted(-dance.root[0] * [1, 1, 0]), body)
+    elif not figure.portrait.shows_feet:
+        motion = retarget(dance, body, homing * CLOSE_SHOT_HOMING)
+    else:
+        motion = retarget(dance, body, homing)
+        motion = tuck_arms(motion) if size[0] < size[1] else motion
+    motion = hold_gaze(motion, figure.pose) if config.hold_gaze else motion
+    motion = replace(motion.at(np.arange(frames) / fps), fps=fps)
     framing = frame_as_photo(figure, size) if as_photo else frame_dance(figure, motion, size)
     return Scene(figure, motion, framing, background)

@@ -1,0 +1,9 @@
+# The second stage of the shipped `compact` model: `open` learns to listen.
+# The style is mostly withheld, since the music teaches nothing that a given style has not already said.
+defaults:
+  - compact
+steps: 2400
+learning_rate: 1.3e-3
+decay_share: 0.85
+seed: 1
+dropout: {music: 0.2, style: 0.6}
