@@ -1,6 +1,7 @@
 """From a song and a user's wishes to a brief: which beats, how big, and which frames are fixed."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -18,11 +19,13 @@ from beatit_core.music.song import Song
 from beatit_core.music.spectra import FEATURE_FPS
 from beatit_core.music.tracker import Beats
 from beatit_core.performance import Brief
+from beatit_core.styles import CHARACTERS, suited_style
 from dance_common import InputError
 
 HALF_TIME_ABOVE_BPM = 165
 BPM_LIMITS = (20, 400)
-INTENSITY_BY_LOUDNESS = {-30: 0.25, -20: 0.42, -12: 0.8, -6: 1.1, 0: 1.25}  # dB to mean joint speed in m/s
+ENERGY_BY_LOUDNESS = {-30: 0.16, -20: 0.28, -12: 0.55, -6: 0.82, 0: 1.0}  # dB to a share of the style's intensity
+CALM_TURNING_RAD = 0.2
 ACCENT_DEPTHS = (0.2, 0.95)  # the drop in speed on a beat at accents 0 and 1
 SETTLING_S = 0.6  # to come to rest when the music stops, and to get going before it starts
 SHORTEST_LOOP_S = 1
@@ -45,8 +48,8 @@ class Direction:
     """Dance to every n-th beat; by default to each, or to every second one of a very fast song."""
     accent: float = 0.5
     """From 0, smooth, to 1, sharp."""
-    turning: float = 0.65
-    """How far the torso leans and turns from the front, as a mean in radians. Real dances range from 0.25 to 1.1."""
+    most_turning: float = math.inf
+    """A limit on how far the torso leans and turns from the front, as a mean in radians. Styles ask for 0.65 to 1.15."""
     keyframes: Sequence[Keyframe] = ()
     continue_from: Motion | None = None
     """The dance begins with this motion."""
@@ -130,14 +133,17 @@ def _pins(direction: Direction, beats: Beats, silence: np.ndarray) -> Pins:
     return pins
 
 
-def expression(brief: Brief, loudness_db: Float[np.ndarray, " frames"], direction: Direction) -> Brief:
+def expression(brief: Brief, style: str, loudness_db: Float[np.ndarray, " frames"], direction: Direction) -> Brief:
     """`brief`, with how it is to be danced."""
+    character = CHARACTERS[style]
+    energy = np.interp(loudness_db, list(ENERGY_BY_LOUDNESS), list(ENERGY_BY_LOUDNESS.values()))
+    turning = min(character.turning_rad, direction.most_turning)
     return replace(
         brief,
-        style=direction.style,
-        intensity=np.interp(loudness_db, list(INTENSITY_BY_LOUDNESS), list(INTENSITY_BY_LOUDNESS.values())),
+        style=style,
+        intensity=energy * character.intensity_m_s,
         accent=float(np.interp(direction.accent, (0, 1), ACCENT_DEPTHS)),
-        turning=direction.turning,
+        turning=CALM_TURNING_RAD + energy * (turning - CALM_TURNING_RAD),
     )
 
 
@@ -155,9 +161,9 @@ def write_brief(song: Song, direction: Direction, *, with_music: bool) -> Brief:
     beats = _all_beats(song, direction)
     if not len(beats):
         log.warning("%s: no beat was heard, so the dance is free; give a tempo or a beat list to set one.", song.name)
-    music = at_frames(standardise(music_features(song.samples, beats)), FEATURE_FPS) if with_music else None
+    features, danced = music_features(song.samples, beats), _danced_beats(beats, direction.every)
+    music = at_frames(standardise(features), FEATURE_FPS) if with_music else None
     pins = _pins(direction, beats, at_frames(song.silence, FPS))
-    brief = Brief(
-        len(times), _danced_beats(beats, direction.every) - direction.start, music, pins=pins, loop=direction.loop
-    )
-    return expression(brief, at_frames(song.loudness_db, FPS), direction)
+    brief = Brief(len(times), danced - direction.start, music, pins=pins, loop=direction.loop)
+    style = direction.style or suited_style(_danced_beats(beats, None), features)
+    return expression(brief, style, at_frames(song.loudness_db, FPS), direction)

@@ -31,7 +31,7 @@ class Brief:
     style: str | None = None
     intensity: Float[np.ndarray, " frames"] | float = np.nan
     accent: float = np.nan
-    turning: float = np.nan
+    turning: Float[np.ndarray, " frames"] | float = np.nan
     """This and the two before it are `conditions.TRAITS`; NaN leaves one to the model."""
     pins: Pins | None = None
     loop: bool = False

@@ -16,6 +16,7 @@ from beatit_core.motion.pins import Pins
 from beatit_core.music.features import loudness_of, standardise
 from beatit_core.music.spectra import FEATURE_FPS
 from beatit_core.performance import Brief, perform
+from beatit_core.styles import suited_style
 from beatit_core.training.recordings import Recording
 from dance_common.frechet import frechet_distance
 
@@ -96,7 +97,10 @@ def _brief(recording: Recording, other: Recording, conditions: Collection[str], 
         source = other.motion.resampled(FPS)
         keyed = np.sort(random.permutation(min(frames, len(source)))[: round(KEYFRAME_SHARE * frames)])
         pins = pins.adding(keyed, source.at(keyed / FPS))
-    brief = expression(Brief(frames, recording.beats, music, pins=pins), loudness, Direction())
+    style = suited_style(recording.beats, recording.music)
+    brief = expression(Brief(frames, recording.beats, music, pins=pins), style, loudness, Direction())
+    if "music" not in conditions:  # the style and its size come from the music too
+        brief = replace(brief, style=None, intensity=np.nan, turning=np.nan)
     return brief if "beats" in conditions else replace(brief, beats=np.zeros(0), accent=np.nan)
 
 

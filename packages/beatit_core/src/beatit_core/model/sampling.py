@@ -27,9 +27,9 @@ Progress = Callable[[int, int], None]
 @dataclass(frozen=True)
 class SamplingConfig:
     steps: int = 14
-    guidance: float = 1.25
-    guided: list[str] = field(default_factory=lambda: ["beats"])
-    """The conditions that guidance strengthens. The paper guides all of them."""
+    guidance: float = 1.3
+    guided: list[str] = field(default_factory=lambda: ["beats", "style", "traits", "music"])
+    """The conditions that guidance strengthens. The paper guides the keyframes too."""
     fresh_noise: float = 0.0
     """The share of the noise that is drawn anew at each step; 0 is deterministic DDIM."""
     early_focus: float = 2.0

@@ -19,6 +19,7 @@ from beatit_core.motion.skeleton import FEET, LEGS, TOE_HEIGHT_M, TOES
 # Weights on errors in metres a frame at 30 fps; moving a foot one metre against the root costs 1.
 PLANTING, FOOT_SMOOTHNESS, ROOT_SMOOTHNESS, GROUNDING, HOLDING = 60.0, 14.0, 30.0, 6.0, 300.0
 CONTACT_RAMP_S = 0.035
+HANDOVER_S = 0.03  # one foot takes the weight this long before the other gives it up
 SUPPORT_HEIGHT_M = 0.08  # a foot this near the floor can carry the dancer
 SUPPORT_SPEED_M_S = 2.2  # a foot faster than this is in flight, however low
 LONGEST_REACH = 0.995  # of the leg's length: nearer to straight, the knee snaps
@@ -42,6 +43,7 @@ def _support(motion: Motion, contacts: Float[np.ndarray, "time 4"]) -> tuple[np.
     # Whatever the labels say, someone who is not in the air stands on the slower of their low feet.
     bearing = np.where(foot_clearance(motion) < SUPPORT_HEIGHT_M, speed, np.inf)
     carries = (bearing == bearing.min(axis=1, keepdims=True)) & (bearing < SUPPORT_SPEED_M_S)
+    carries = maximum_filter1d(carries, 2 * round(HANDOVER_S * motion.fps) + 1, axis=0)
     planted = carries | (np.maximum(contacts[:, :2], contacts[:, 2:]) > 0.5)
     return gaussian_filter1d(planted.astype(float), ramp, axis=0) ** 2, slide
 

@@ -7,6 +7,6 @@ from dataclasses import dataclass
 class StageConfig:
     homing: float = 0.4
     """How hard a generated dance is pulled to the middle. The less the dancer travels, the larger they are framed."""
-    turning: float = 0.45
-    """What a generated dance is asked for, in radians. A photo shows only the front, so it is less than usual."""
+    most_turning: float = 0.7
+    """In radians. A photo shows only the front, so the styles that spin and go to the floor are held back."""
     hold_gaze: bool = True
