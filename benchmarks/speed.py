@@ -48,7 +48,7 @@ def edge_cpu_seconds() -> float:
 
 
 def time_sampling(song: Path) -> None:
-    choreographer, brief = BeatIt.from_pretrained(), write_brief(read_song(song), Direction(), with_music=True)
+    choreographer, brief = BeatIt.from_pretrained(), write_brief(read_song(song), Direction())
     for _ in range(2):
         started = time.process_time()
         perform(choreographer.model, brief, choreographer.sampling, 0)

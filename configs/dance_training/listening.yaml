@@ -2,8 +2,9 @@
 # The style is mostly withheld, since the music teaches nothing that a given style has not already said.
 defaults:
   - compact
-steps: 2400
+steps: 2000
 learning_rate: 1.3e-3
 decay_share: 0.85
 seed: 1
-dropout: {music: 0.2, style: 0.6}
+augmentation: {music_noise: 0.4}
+dropout: {music: 0.2, style: 0.6, traits: 0.4}

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from beatit_core import BeatIt, Direction, Keyframe, Song, metrics
+from beatit_core.direction import write_brief
 from beatit_core.motion import rhythm
 from beatit_core.motion import rotations as rot
 from beatit_core.motion.skeleton import LEGS, Joint
@@ -79,7 +80,17 @@ def test_house_is_danced_with_the_feet_and_waacking_with_the_arms(direct):
 
 def test_other_music_over_the_same_beats_gives_another_dance(choreographer, song, direct):
     other = Song(np.tanh(3 * synthesise(transpose=5)[::-1]), RATE)
-    assert apart(choreographer.dance(other, Direction(duration=10, beats=song.beats)), direct(beats=song.beats)) > 0.05
+    dulled = Song(np.convolve(synthesise(), [0.02, 0.9, 0.02], "same"), RATE)
+    wishes = {"duration": 10, "beats": song.beats, "style": "lock"}
+    another, same = (apart(choreographer.dance(one, Direction(**wishes)), direct(**wishes)) for one in (other, dulled))
+    assert another > 0.1
+    assert same < 0.02
+
+
+def test_the_music_chooses_the_style(song):
+    swelling = np.sin(np.arange(10 * RATE) * 0.05) * (1.2 + np.sin(np.arange(10 * RATE) * 2e-4))
+    assert write_brief(Song(swelling, RATE), Direction(bpm=96)).style == "ballet-jazz"
+    assert [write_brief(song, Direction(bpm=bpm)).style for bpm in (76, 138)] == ["krump", "house"]
 
 
 @pytest.mark.parametrize("model", ["compact", "open"])

@@ -139,7 +139,10 @@ def test_decimal_commas_are_read_where_they_are_certain(folder):
     assert read_beats(folder / "b.txt").tolist() == [0.52, 1.04]
 
 
-@pytest.mark.parametrize("text", ["0,52\n1,04", "0.5\nsoon\n1.5", "0.5 1.0 1.5 2.0", "1,0.52\n2,1.04", "-3", "time", "time,bar\nn/a,1\n1.04,2"])
+@pytest.mark.parametrize(
+    "text",
+    ["0,52\n1,04", "0.5\nsoon\n1.5", "0.5 1.0 1.5 2.0", "1,0.52\n2,1.04", "-3", "time", "time,bar\nn/a,1\n1.04,2"],
+)
 def test_unclear_beat_lists_are_refused(folder, text):
     (folder / "b.txt").write_text(text)
     with pytest.raises(InputError, match=r"b\.txt"):

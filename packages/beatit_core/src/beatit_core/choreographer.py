@@ -9,7 +9,6 @@ from beatit_core.model.checkpoint import load_model
 from beatit_core.model.denoiser import DanceModel
 from beatit_core.model.sampling import Progress, SamplingConfig
 from beatit_core.motion.motion import Motion
-from beatit_core.music.features import FEATURES
 from beatit_core.music.song import Song
 from beatit_core.performance import perform
 from dance_common.devices import checked_device
@@ -35,5 +34,5 @@ class BeatIt:
 
     def dance(self, song: Song, direction: Direction, seed: int = 0, progress: Progress | None = None) -> Motion:
         """As `generate`, for a song whose analysis is to be used again."""
-        brief = write_brief(song, direction, with_music=self.model.config.music_width == FEATURES)
+        brief = write_brief(song, direction)
         return perform(self.model, brief, self.sampling, seed % 2**63, progress)

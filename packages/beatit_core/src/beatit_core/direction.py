@@ -147,7 +147,7 @@ def expression(brief: Brief, style: str, loudness_db: Float[np.ndarray, " frames
     )
 
 
-def write_brief(song: Song, direction: Direction, *, with_music: bool) -> Brief:
+def write_brief(song: Song, direction: Direction) -> Brief:
     seconds = span_of(song, direction.start, direction.duration)
     if direction.redo is not None:
         seconds = min(seconds, direction.redo[0].duration)
@@ -162,7 +162,7 @@ def write_brief(song: Song, direction: Direction, *, with_music: bool) -> Brief:
     if not len(beats):
         log.warning("%s: no beat was heard, so the dance is free; give a tempo or a beat list to set one.", song.name)
     features, danced = music_features(song.samples, beats), _danced_beats(beats, direction.every)
-    music = at_frames(standardise(features), FEATURE_FPS) if with_music else None
+    music = at_frames(standardise(features), FEATURE_FPS)
     pins = _pins(direction, beats, at_frames(song.silence, FPS))
     brief = Brief(len(times), danced - direction.start, music, pins=pins, loop=direction.loop)
     style = direction.style or suited_style(_danced_beats(beats, None), features)

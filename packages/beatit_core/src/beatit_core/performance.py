@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import torch
 from jaxtyping import Float
+from scipy.ndimage import gaussian_filter1d
 
 from beatit_core.model.conditions import Conditions, beat_condition, unknown
 from beatit_core.model.config import STYLES
@@ -18,6 +19,7 @@ from beatit_core.motion.motion import FPS, Motion
 from beatit_core.motion.pins import Pins
 
 LOOP_RUN_UP_FRAMES = 450  # cleaned before and after a loop, so that its two ends are treated alike
+COLOUR_SMOOTHING_S = 0.2
 SHORTEST_GAP_S = 0.2  # between the last beat of a loop and its first
 
 
@@ -54,8 +56,9 @@ def _conditions(model: DanceModel, brief: Brief, pinned_rows: Rows) -> Condition
     if brief.style:
         style = torch.eye(len(STYLES))[STYLES.index(brief.style)].expand(frames, -1)
     traits = np.stack(np.broadcast_arrays(np.zeros(frames) + brief.intensity, brief.accent, brief.turning), axis=1)
+    music = brief.music if brief.music is not None and brief.music.shape[1] == width else None
     return Conditions(
-        music=torch.from_numpy(brief.music).float() if width and brief.music is not None else unknown(frames, width),
+        music=torch.from_numpy(music).float() if music is not None else unknown(frames, width),
         beats=beat_condition(_timeline_beats(brief) * FPS, frames),
         keyframes=pinned_rows,
         style=style,
@@ -89,7 +92,12 @@ def perform(
     if paste_keyframes:
         model.codec.pose(kept)[:] = model.codec.pose(conditions.keyframes)
         conditions = conditions.without("keyframes")
-    sampled = sample(model, conditions, config, seed, kept=kept, loop=brief.loop, progress=progress)
+    colour = (
+        None
+        if brief.music is None
+        else torch.from_numpy(gaussian_filter1d(brief.music, COLOUR_SMOOTHING_S * FPS, axis=0)).float()
+    )
+    sampled = sample(model, conditions, config, seed, kept=kept, loop=brief.loop, colour=colour, progress=progress)
 
     run_up = LOOP_RUN_UP_FRAMES if brief.loop else 0
     frames = np.arange(-run_up, brief.frames + run_up) % brief.frames

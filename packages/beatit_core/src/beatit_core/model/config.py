@@ -42,7 +42,7 @@ class ModelConfig:
     dilation_steps_frames: list[int] = field(default_factory=lambda: [4, 8, 12, 16, 20, 24])
     dense_layers: int = 2
     direct_input: bool = False
-    """Also add beats, keyframes and the fused condition to the denoiser's tokens; a small model learns far sooner."""
+    """Also add each condition, and their fusion, to the denoiser's tokens; a small model learns far sooner."""
     dropout: float = 0.1
 
 

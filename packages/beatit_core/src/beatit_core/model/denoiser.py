@@ -79,6 +79,8 @@ class DanceModel(nn.Module):
             self.keyframes_in = nn.Linear(per_token * (self.codec.pose_channels + 1), width, bias=False)
             self.memory_in = nn.Linear(config.condition_width, width, bias=False)
             self.style_in = nn.Linear(len(STYLES), width, bias=False)
+        hears_directly = config.direct_input and config.music_width
+        self.music_in = nn.Linear(per_token * config.music_width, width, bias=False) if hears_directly else None
         self.noise_in = nn.Sequential(nn.Linear(film_width, film_width), nn.SiLU(), nn.Linear(film_width, film_width))
         self.noise_token = nn.Linear(film_width, config.condition_width)
         self.sample_in = nn.Linear(per_token * self.codec.channels, width)
@@ -98,6 +100,8 @@ class DanceModel(nn.Module):
             aligned = aligned + self.beats_in(group_frames(_beat_features(conditions.beats), per_token))
             aligned = aligned + self.keyframes_in(group_frames(keys, per_token))
             aligned = aligned + self.memory_in(memory) / 2 + self.style_in(style[:, ::per_token])
+        if self.music_in is not None:
+            aligned = aligned + self.music_in(group_frames(conditions.music.nan_to_num(), per_token))
         summary = self.summary_in(torch.cat([memory.mean(1), style.mean(1), traits.mean(1)], dim=-1))
         return Context(memory, aligned, summary)
 

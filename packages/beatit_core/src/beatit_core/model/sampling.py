@@ -19,6 +19,7 @@ from beatit_core.model.schedule import SCHEDULES
 from dance_common import InputError
 
 WINDOWS_PER_BATCH = 16
+COLOUR_RAD = 1.2  # for each standard deviation
 Rows = Float[Tensor, "time channels"]
 Progress = Callable[[int, int], None]
 """Called with the work done and the work in all."""
@@ -86,6 +87,17 @@ def _windowed_denoiser(
     return denoise
 
 
+def coloured_noise(first: Rows, second: Rows, colour: Float[Tensor, "time features"]) -> Rows:
+    """A mix of two draws, turned by angles that depend smoothly on `colour`.
+
+    It is white noise whatever the colour is, so no dance is favoured. With a song's harmony and timbre as the colour,
+    another song gets other moves from the same seed, while another encoding of the same song gets nearly the same.
+    """
+    mixing = torch.randn(colour.shape[1], first.shape[1], generator=torch.Generator().manual_seed(0)).to(first.device)
+    angles = colour @ mixing * COLOUR_RAD / math.sqrt(colour.shape[1])
+    return first * angles.cos() + second * angles.sin()
+
+
 @torch.inference_mode()
 def sample(
     model: DanceModel,
@@ -95,9 +107,13 @@ def sample(
     *,
     kept: Rows | None = None,
     loop: bool = False,
+    colour: Float[Tensor, "time features"] | None = None,
     progress: Progress | None = None,
 ) -> Rows:
-    """Normalised rows for conditions without a batch axis. Values of `kept` that are not NaN are pasted in."""
+    """Normalised rows for conditions without a batch axis. Values of `kept` that are not NaN are pasted in.
+
+    `colour` is anything that should have a dance of its own under the same seed; see `coloured_noise`.
+    """
     length, device = len(conditions.beats), model.codec.scale.device
     padding = 0 if loop else max(model.config.window_frames - length, 0)
 
@@ -113,7 +129,7 @@ def sample(
 
     levels = 1 - torch.linspace(0, 1, config.steps + 1, device=device) ** config.early_focus
     signals, noises = SCHEDULES[model.config.schedule](levels)
-    noisy = draw_noise()
+    noisy = draw_noise() if colour is None else coloured_noise(draw_noise(), draw_noise(), pad(colour).nan_to_num())
     for step in range(config.steps):
         clean = denoise(noisy, levels[step])
         clean = clean if pasted is None else torch.where(pasted.isnan(), clean, pasted)

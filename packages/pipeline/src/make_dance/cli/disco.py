@@ -117,10 +117,10 @@ def animate(
     video = writable_video(output or unused_name("disco.mp4"), (photo, poses, background, mask, background_mask, song))
     renderer, person = _renderer(model, preset, overrides, device, seed), require_person(read_subject(photo, mask))
     scene = read_subject(background or photo, background_mask) if background or background_mask else person
-    frame, sound = (
-        _size(size, scene.photo.size),
-        song if song and read_song(song) else poses if has_sound(poses) else None,
-    )
+    frame, sound = _size(size, scene.photo.size), poses if fps is None and has_sound(poses) else None
+    if song:
+        read_song(song)  # so that a bad one is refused before the render and not after
+        sound = song
     with progress_bars() as report:
         track = poses_from(poses, report)
         rate = check_rate(fps if fps is not None else track.fps or DEFAULT_FPS)
