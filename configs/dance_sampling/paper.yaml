@@ -2,6 +2,7 @@
 steps: 50
 early_focus: 1
 guidance: 2
-guided: [music, beats, keyframes, style, traits]
+beat_guidance: 1
+style_guidance: 1
 overlap_frames: 75
 clean_up: false

@@ -49,7 +49,7 @@ class Direction:
     accent: float = 0.5
     """From 0, smooth, to 1, sharp."""
     most_turning: float = math.inf
-    """A limit on how far the torso leans and turns from the front, as a mean in radians. Styles ask for 0.65 to 1.15."""
+    """A limit on how far the torso leans and turns from the front, as a mean in radians. Styles ask for 0.7 to 0.95."""
     keyframes: Sequence[Keyframe] = ()
     continue_from: Motion | None = None
     """The dance begins with this motion."""

@@ -22,16 +22,16 @@ class Character(NamedTuple):
 
 
 CHARACTERS = {
-    "break": Character(1.5, 1.1, 112, 11),
-    "pop": Character(0.6, 0.65, 94, 11),
-    "lock": Character(1.15, 0.75, 110, 3.6),
-    "middle-hip-hop": Character(1.5, 0.75, 104, 6.5),
-    "la-hip-hop": Character(1.15, 0.75, 90, 5),
-    "house": Character(1.5, 0.8, 126, 7.5),
-    "waack": Character(1.25, 0.95, 132, 3.8),
-    "krump": Character(1.1, 0.65, 78, 9),
+    "break": Character(1.4, 0.9, 112, 11),
+    "pop": Character(0.7, 0.7, 94, 11),
+    "lock": Character(1.2, 0.85, 110, 3.6),
+    "middle-hip-hop": Character(1.55, 0.85, 104, 6.5),
+    "la-hip-hop": Character(1.25, 0.85, 90, 5),
+    "house": Character(1.5, 0.88, 126, 7.5),
+    "waack": Character(1.2, 0.95, 132, 3.8),
+    "krump": Character(1.15, 0.7, 78, 9),
     "street-jazz": Character(0.9, 0.85, 72, 3.2),
-    "ballet-jazz": Character(1.9, 1.15, 100, 2.1),
+    "ballet-jazz": Character(1.55, 0.95, 100, 2.1),
 }
 
 

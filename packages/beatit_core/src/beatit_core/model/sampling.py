@@ -6,7 +6,7 @@ predictions are cross-faded, so neighbouring windows agree from the start and th
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import torch
 from jaxtyping import Float, Int
@@ -28,9 +28,11 @@ Progress = Callable[[int, int], None]
 @dataclass(frozen=True)
 class SamplingConfig:
     steps: int = 14
-    guidance: float = 1.3
-    guided: list[str] = field(default_factory=lambda: ["beats", "style", "traits", "music"])
-    """The conditions that guidance strengthens. The paper guides the keyframes too."""
+    guidance: float = 1.0
+    """Classifier-free guidance on all the conditions together, as in the paper; 1 is none."""
+    beat_guidance: float = 1.4
+    style_guidance: float = 2.2
+    """On that condition alone. Strong beat guidance makes all dances alike, and style guidance sets them apart."""
     fresh_noise: float = 0.0
     """The share of the noise that is drawn anew at each step; 0 is deterministic DDIM."""
     early_focus: float = 2.0
@@ -42,8 +44,6 @@ class SamplingConfig:
     def __post_init__(self) -> None:
         if self.steps < 1 or not 0 <= self.fresh_noise <= 1 or not 0 <= self.overlap_frames < ModelConfig.window_frames:
             raise InputError("dance_sampling.steps must be 1 or more, fresh_noise 0 to 1, overlap_frames 0 to 149")
-        if set(self.guided) - set(Conditions._fields):
-            raise InputError(f"dance_sampling.guided may list only {', '.join(Conditions._fields)}")
 
 
 def window_frames(length: int, window: int, overlap: int, *, loop: bool) -> Int[Tensor, "windows window"]:
@@ -65,7 +65,9 @@ def _windowed_denoiser(
     from_edge = torch.arange(window, device=device)
     fade = ((torch.minimum(from_edge, from_edge.flip(0)) + 1) / (config.overlap_frames + 1)).clamp_max(1)[:, None]
     coverage = fade.new_zeros(length, 1).index_add_(0, frames.flatten(), fade.repeat(len(frames), 1))
-    branches = [(config.guidance, conditions), (1 - config.guidance, conditions.without(*config.guided))]
+    scales = {Conditions._fields: config.guidance, ("beats",): config.beat_guidance, ("style",): config.style_guidance}
+    branches = [(1 - scale, conditions.without(*names)) for names, scale in scales.items()]
+    branches.append((1 - sum(weight for weight, _ in branches), conditions))
 
     def encode(given: Conditions, batch: Tensor) -> Context:
         return model.encode(given.map(lambda values: values[batch]))

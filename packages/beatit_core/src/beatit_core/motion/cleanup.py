@@ -15,7 +15,7 @@ from beatit_core.motion.motion import Motion
 from beatit_core.motion.pins import Pins, pass_through
 
 JITTER_SMOOTHING_S = 0.028
-HOMING = 0.12
+HOMING = 0.16
 LARGEST_RETIMING_S = 0.1
 RETIMING_ROUNDS = 2
 FASTEST_JOINT_M_S, SPEED_LIMIT_ROUNDS = 11, 12
@@ -42,14 +42,14 @@ def settle_on_beats(motion: Motion, fixed: Bool[np.ndarray, " time"]) -> Motion:
 
 def limit_speed(motion: Motion) -> Motion:
     """Smooth only the moments in which some joint is flung faster than a dancer's can be."""
-    for _ in range(SPEED_LIMIT_ROUNDS):
+    for attempt in range(SPEED_LIMIT_ROUNDS):
         fastest = (
             np.linalg.norm(np.diff(motion.joints, axis=0, prepend=motion.joints[:1]), axis=-1).max(axis=1) * motion.fps
         )
         if fastest.max() <= FASTEST_JOINT_M_S:
             break
         share = gaussian_filter1d(maximum_filter1d(fastest > FASTEST_JOINT_M_S, 7).astype(float), 1.5)[:, None]
-        slower = motion.smoothed(JITTER_SMOOTHING_S)
+        slower = motion.smoothed(JITTER_SMOOTHING_S * (1 + attempt / 3))
         rotations = rot.orthonormalise(
             motion.rotations + share[..., None, None] * (slower.rotations - motion.rotations)
         )

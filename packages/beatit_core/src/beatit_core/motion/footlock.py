@@ -20,7 +20,8 @@ from beatit_core.motion.skeleton import FEET, LEGS, TOE_HEIGHT_M, TOES
 PLANTING, FOOT_SMOOTHNESS, ROOT_SMOOTHNESS, GROUNDING, HOLDING = 60.0, 14.0, 30.0, 6.0, 300.0
 CONTACT_RAMP_S = 0.035
 HANDOVER_S = 0.03  # one foot takes the weight this long before the other gives it up
-SUPPORT_HEIGHT_M = 0.08  # a foot this near the floor can carry the dancer
+SUPPORT_HEIGHT_M = 0.12  # a foot this near the floor can carry the dancer
+HOP_HEIGHTS_M = (0.04, 0.09)  # between these, a supporting foot stops being pulled down and hops on the spot
 SUPPORT_SPEED_M_S = 2.2  # a foot faster than this is in flight, however low
 LONGEST_REACH = 0.995  # of the leg's length: nearer to straight, the knee snaps
 LARGEST_CROUCH_M = 0.05
@@ -138,7 +139,7 @@ def lock_feet(
         (1 + side, sparse.diags(firmness[:, side]) @ step, -firmness[:, [side]] * slide[:-1, side]) for side in (0, 1)
     ]
     clearance = foot_clearance(motion)
-    weight = GROUNDING * np.maximum(planted, clearance < 0)
+    weight = GROUNDING * np.maximum(planted * np.interp(clearance, HOP_HEIGHTS_M, (1, 0)), clearance < 0)
     upright = [(0, sparse.diags(0.5 + HOLDING * posed), np.zeros((length, 1)))]
     upright += [(1 + side, sparse.diags(weight[:, side]), -(weight * clearance)[:, [side]]) for side in (0, 1)]
     root, *feet = np.concatenate(
