@@ -1,6 +1,6 @@
 """What a DISCO frame costs at full size under each preset, with random weights.
 
-    python benchmarks/disco_cost.py [--device cuda] [--frames N] [--flops-only]
+    python benchmarks/disco_cost.py [--device cuda] [--frames N] [--flops]
 
 It also imports a full-size half-precision checkpoint and makes a picture with it, for their peak memory.
 It needs 8 GB of disk and 12 GB of memory.
@@ -74,8 +74,9 @@ def time_presets(folder: Path, device: torch.device, frames: int) -> None:
         started = time.perf_counter()
         make_frames(pipeline, encoded, frames, load_settings(preset=preset).disco_sampling).cpu()
         seconds[preset] = (time.perf_counter() - started) / frames
+        saving = seconds["reference"] / seconds[preset]
         print(
-            f"{device} {preset}: {seconds[preset]:.2f} s a frame, 1/{seconds['reference'] / seconds[preset]:.1f} of reference's",
+            f"{device} {preset}: {seconds[preset]:.2f} s a frame, 1/{saving:.1f} of reference's",
             flush=True,
         )
 
@@ -84,9 +85,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--device")
     parser.add_argument("--frames", type=int, default=1, help="in a batch")
-    parser.add_argument("--flops-only", action="store_true")
+    parser.add_argument("--flops", action="store_true", help="count operations instead, with no weights")
     options = parser.parse_args()
-    if options.flops_only:
+    if options.flops:
         for kind in ORIGINAL_TFLOP:
             count_flops(kind)
         return
@@ -109,7 +110,6 @@ def main() -> None:
         ]
         print("disco edit --preset fast:", run("disco", "edit", *edit), flush=True)
         time_presets(model, choose_device(options.device), options.frames)
-    count_flops("image")
 
 
 if __name__ == "__main__":

@@ -113,15 +113,16 @@ def test_keyframes_are_met_without_a_pop(direct, dance, song):
 
 
 def test_a_motion_is_continued(direct, dance):
-    opening = direct(seed=3).cut(0, 30).shifted(np.array([1.0, 0, 0]))
+    opening = direct(seed=3).cut(0, 30).shifted(np.array([5.0, 0, 0]))
     danced = direct(continue_from=opening)
     assert np.abs(danced.joints[:30] - opening.joints).max() < 1e-3
     assert jerk(danced.joints[25:40]).max() < jerk(dance.joints).max() * 1.2
     assert speed(danced)[30:].mean() > 0.5
+    assert np.abs(danced.root[:, 0] - 5).max() < 1.5
 
 
 def test_a_span_is_redone_and_the_rest_kept(direct, dance):
-    danced = direct(seed=1, redo=(dance, 3, 7))
+    danced = direct(redo=(dance, 3, 7))
     assert np.abs(danced.joints - dance.joints)[np.r_[:90, 210:300]].max() < 1e-3
     assert apart(danced.cut(110, 190), dance.cut(110, 190)) > 0.08
     assert max(jerk(danced.joints[edge - 5 : edge + 5]).max() for edge in (90, 210)) < jerk(dance.joints).max() * 1.2

@@ -1,5 +1,6 @@
 """Music in, dance out."""
 
+import zlib
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -35,4 +36,6 @@ class BeatIt:
     def dance(self, song: Song, direction: Direction, seed: int = 0, progress: Progress | None = None) -> Motion:
         """As `generate`, for a song whose analysis is to be used again."""
         brief = write_brief(song, direction)
+        if direction.redo is not None:  # or the seed that made the dance would only make the span again
+            seed += zlib.crc32(direction.redo[0].root.round(2).tobytes())
         return perform(self.model, brief, self.sampling, seed % 2**63, progress)

@@ -92,11 +92,9 @@ def perform(
     if paste_keyframes:
         model.codec.pose(kept)[:] = model.codec.pose(conditions.keyframes)
         conditions = conditions.without("keyframes")
-    colour = (
-        None
-        if brief.music is None
-        else torch.from_numpy(gaussian_filter1d(brief.music, COLOUR_SMOOTHING_S * FPS, axis=0)).float()
-    )
+    colour = None
+    if brief.music is not None:
+        colour = torch.from_numpy(gaussian_filter1d(brief.music, COLOUR_SMOOTHING_S * FPS, axis=0)).float()
     sampled = sample(model, conditions, config, seed, kept=kept, loop=brief.loop, colour=colour, progress=progress)
 
     run_up = LOOP_RUN_UP_FRAMES if brief.loop else 0

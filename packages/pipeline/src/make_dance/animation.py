@@ -42,11 +42,10 @@ def _read_mask(path: Path, photo: Photo) -> Float[np.ndarray, "height width"]:
 
 def read_subject(path: Path, mask: Path | None) -> Subject:
     photo = read_photo(path)
-    given, person = mask and _read_mask(mask, photo), find_person(photo.pixels)
-    if person is None:
-        return Subject(photo, given if isinstance(given, np.ndarray) else np.zeros(photo.size[::-1], np.float32), None)
-    matte = given if isinstance(given, np.ndarray) else person_matte(photo, person)
-    return Subject(photo, matte, to_openpose(person.points, person.visibility, photo.size))
+    person = find_person(photo.pixels)
+    found = person_matte(photo, person) if person else np.zeros(photo.size[::-1], np.float32)
+    pose = to_openpose(person.points, person.visibility, photo.size) if person else None
+    return Subject(photo, _read_mask(mask, photo) if mask else found, pose)
 
 
 def require_person(subject: Subject) -> Subject:

@@ -18,6 +18,7 @@ from beatit_core.motion.skeleton import FEET, LEGS, TOE_HEIGHT_M, TOES
 
 # Weights on errors in metres a frame at 30 fps; moving a foot one metre against the root costs 1.
 PLANTING, FOOT_SMOOTHNESS, ROOT_SMOOTHNESS, GROUNDING, HOLDING = 60.0, 14.0, 30.0, 6.0, 300.0
+PATH_KEEPING = 0.1  # on leaving the recorded path, when there is no homing
 CONTACT_RAMP_S = 0.035
 HANDOVER_S = 0.03  # one foot takes the weight this long before the other gives it up
 SUPPORT_HEIGHT_M = 0.12  # a foot this near the floor can carry the dancer
@@ -113,6 +114,16 @@ def _crouch(motion: Motion, ankles: Float[np.ndarray, "time 2 3"]) -> Float[np.n
     return gaussian_filter1d(widened, motion.fps / 15)
 
 
+def _home(path: Float[np.ndarray, "time 2"], placed: Bool[np.ndarray, " time"]) -> Float[np.ndarray, "time 2"]:
+    """The origin, unless some frames have a place of their own to stay near."""
+    frames = np.arange(len(path))
+    return (
+        np.stack([np.interp(frames, frames[placed], axis) for axis in path[placed].T], axis=1)
+        if placed.any()
+        else 0 * path
+    )
+
+
 def lock_feet(
     motion: Motion,
     contacts: Float[np.ndarray, "time 4"],
@@ -132,8 +143,8 @@ def lock_feet(
     planted, slide = _support(motion, contacts)
     step = sparse.diags([-1.0, 1.0], [0, 1], (length - 1, length))
     firmness = PLANTING * motion.fps / FPS * planted[:-1]
-    home = -motion.root[:, :2] * bool(homing)
-    pull = homing or 0.1
+    home = (_home(motion.root[:, :2], placed) - motion.root[:, :2]) * bool(homing)
+    pull = homing or PATH_KEEPING
     level = [(0, pull * sparse.identity(length), pull * home)]
     level += [
         (1 + side, sparse.diags(firmness[:, side]) @ step, -firmness[:, [side]] * slide[:-1, side]) for side in (0, 1)

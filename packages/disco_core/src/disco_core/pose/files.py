@@ -93,7 +93,7 @@ def read_poses(path: Path) -> PoseTrack:
                 fps = float(frame["fps"]) if frame.get("fps") else fps
         except (ValueError, LookupError, TypeError, StopIteration, RecursionError, OverflowError) as error:
             raise InputError(
-                f"{file}: not pose JSON ({type(error).__name__}: {error!s:.100}); give OpenPose's 18 or 25 points, or COCO's 17."
+                f"{file}: not pose JSON ({type(error).__name__}: {error!s:.100}); give 17, 18 or 25 points a person."
             ) from error
     poses = _follow(crowds)
     if not np.isfinite(poses).any():

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from beatit_core.motion.motion import Motion
-from beatit_core.motion.skeleton import rest_joints
+from beatit_core.motion.rotations import shortest_turn
+from beatit_core.motion.skeleton import Y_UP_TO_Z_UP, rest_joints
 from make_dance.body.mannequin import Faces, Points, bone_transforms, mannequin_on, skin, vertex_normals
 from make_dance.media.video import Frame
 from make_dance.renderers.avatar.drawing import draw_mesh
@@ -47,9 +48,6 @@ def pyrender_painter(faces: Faces, camera: Camera) -> Painter:
         os.environ.setdefault("PYOPENGL_PLATFORM", "egl")
     np.infty = np.inf  # type: ignore[attr-defined]  # pyrender still uses NumPy 1's name
     import pyrender
-
-    from beatit_core.motion.rotations import shortest_turn
-    from beatit_core.motion.skeleton import Y_UP_TO_Z_UP
 
     renderer, scene = (
         pyrender.OffscreenRenderer(*camera.size),
