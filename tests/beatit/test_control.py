@@ -91,6 +91,7 @@ def test_the_music_chooses_the_style(song):
     swelling = np.sin(np.arange(10 * RATE) * 0.05) * (1.2 + np.sin(np.arange(10 * RATE) * 2e-4))
     assert write_brief(Song(swelling, RATE), Direction(bpm=96)).style == "ballet-jazz"
     assert [write_brief(song, Direction(bpm=bpm)).style for bpm in (76, 160)] == ["krump", "house"]
+    assert [write_brief(song, Direction(upright=upright)).style for upright in (False, True)] == ["break", "house"]
 
 
 @pytest.mark.parametrize("model", ["compact", "open"])

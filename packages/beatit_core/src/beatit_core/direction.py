@@ -50,6 +50,8 @@ class Direction:
     """From 0, smooth, to 1, sharp."""
     most_turning: float = math.inf
     """A limit on how far the torso leans and turns from the front, as a mean in radians. Styles ask for 0.7 to 0.95."""
+    upright: bool = False
+    """Keep the music from choosing a style that spins or goes to the floor."""
     keyframes: Sequence[Keyframe] = ()
     continue_from: Motion | None = None
     """The dance begins with this motion."""
@@ -165,5 +167,5 @@ def write_brief(song: Song, direction: Direction) -> Brief:
     music = at_frames(standardise(features), FEATURE_FPS)
     pins = _pins(direction, beats, at_frames(song.silence, FPS))
     brief = Brief(len(times), danced - direction.start, music, pins=pins, loop=direction.loop)
-    style = direction.style or suited_style(_danced_beats(beats, None), features)
+    style = direction.style or suited_style(_danced_beats(beats, None), features, upright=direction.upright)
     return expression(brief, style, at_frames(song.loudness_db, FPS), direction)

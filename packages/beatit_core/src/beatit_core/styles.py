@@ -33,9 +33,10 @@ CHARACTERS = {
     "street-jazz": Character(0.9, 0.85, 72, 3.2),
     "ballet-jazz": Character(1.55, 0.95, 100, 2.1),
 }
+ACROBATIC = ("break", "ballet-jazz")  # these go to the floor, or spin
 
 
-def suited_style(beats: Beats, features: Features | None) -> str:
+def suited_style(beats: Beats, features: Features | None, *, upright: bool = False) -> str:
     """The style whose music is most like this."""
     bpm = 60 / np.median(np.diff(beats)) if len(beats) > 1 else USUAL_BPM
     has_onsets = features is not None and features.shape[1] == FEATURES
@@ -47,5 +48,6 @@ def suited_style(beats: Beats, features: Features | None) -> str:
     unlikeness = {
         name: np.hypot(TEMPO_WEIGHT * np.log(bpm / character.bpm), np.log(punch / character.punch_db))
         for name, character in CHARACTERS.items()
+        if not (upright and name in ACROBATIC)
     }
     return min(unlikeness, key=unlikeness.__getitem__)

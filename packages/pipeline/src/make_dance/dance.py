@@ -99,7 +99,7 @@ def make_dance(
     `overrides` are `--set`'s, and `report` is called with each stage's name, its work done and its work in all.
     """
     options, settings = DanceOptions(**dance_options), load_settings(overrides, preset)
-    direction = options.direction(most_turning=settings.stage.most_turning)
+    direction = options.direction(most_turning=settings.stage.most_turning, upright=True)
     if song is None and motion is None:
         raise InputError("There is nothing to dance to; give --song, --motion or both.")
     renderer, notice = _choose_renderer(renderer, model, options.device)

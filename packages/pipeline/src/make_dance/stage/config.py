@@ -7,6 +7,6 @@ from dataclasses import dataclass
 class StageConfig:
     homing: float = 0.4
     """How hard a generated dance is pulled to the middle. The less the dancer travels, the larger they are framed."""
-    most_turning: float = 0.75
-    """In radians. A photo shows only the front, so the styles that spin and go to the floor are held back."""
+    most_turning: float = 0.65
+    """In radians. A photo shows only the front, so the dancer leans and turns less than the style would."""
     hold_gaze: bool = True
