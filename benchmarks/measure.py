@@ -12,7 +12,7 @@ from pathlib import Path
 class Cost:
     seconds: float
     gigabytes: float
-    """The peak of its largest process."""
+    """The peak of its largest process, or this one's size if that is more."""
 
     def __str__(self) -> str:
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
