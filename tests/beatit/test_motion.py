@@ -87,7 +87,7 @@ def test_feet_stay_planted_on_legs_a_fifth_shorter(dance):
 def test_an_arm_is_moved_out_of_the_torso():
     rest = standing().at(np.zeros(9))
     rotations = rest.rotations.copy()
-    rotations[:, skeleton.ARMS[0]] = rot.to_matrix(np.array([0, 0.55, 0])) @ rotations[:, skeleton.ARMS[0]]
+    rotations[:, skeleton.ARMS[0]] = rot.to_matrix(np.array([0.15, 0.55, 0])) @ rotations[:, skeleton.ARMS[0]]
     sunk = replace(rest, rotations=rotations)
 
     def depth(motion):

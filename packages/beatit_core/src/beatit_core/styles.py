@@ -33,7 +33,7 @@ CHARACTERS = {
     "street-jazz": Character(0.9, 0.85, 72, 3.2),
     "ballet-jazz": Character(1.55, 0.95, 100, 2.1),
 }
-ACROBATIC = ("break", "ballet-jazz")  # these go to the floor, or spin
+UPRIGHT_RELATIVES = {"break": "house", "ballet-jazz": "street-jazz"}  # of the styles that go to the floor, or spin
 
 
 def suited_style(beats: Beats, features: Features | None, *, upright: bool = False) -> str:
@@ -48,6 +48,6 @@ def suited_style(beats: Beats, features: Features | None, *, upright: bool = Fal
     unlikeness = {
         name: np.hypot(TEMPO_WEIGHT * np.log(bpm / character.bpm), np.log(punch / character.punch_db))
         for name, character in CHARACTERS.items()
-        if not (upright and name in ACROBATIC)
     }
-    return min(unlikeness, key=unlikeness.__getitem__)
+    style = min(unlikeness, key=unlikeness.__getitem__)
+    return UPRIGHT_RELATIVES.get(style, style) if upright else style
