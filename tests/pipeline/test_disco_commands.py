@@ -59,7 +59,7 @@ def test_the_whole_chain_changes_only_what_is_near_the_dancer(disco_models, phot
     change = np.ptp(frames, axis=0).max(axis=2)
     assert (frames.shape, facts["audio_codec"]) == ((9, 180, 320, 3), "aac")
     assert change[:, 120:200].max() > 60
-    assert max(change[:, :30].max(), change[:, -30:].max()) <= 3
+    assert max(change[:, :30].max(), change[:, -30:].max()) <= 8  # what H.264 adds to a still picture
     assert not list(Path(os.environ["XDG_CACHE_HOME"]).glob("make-dance/renders/*"))
 
 
