@@ -40,7 +40,7 @@ def _read_mask(path: Path, photo: Photo) -> Float[np.ndarray, "height width"]:
     return cv2.resize(values, photo.size, interpolation=cv2.INTER_AREA)
 
 
-def read_subject(path: Path, mask: Path | None) -> Subject:
+def _read_subject(path: Path, mask: Path | None) -> Subject:
     photo = read_photo(path)
     person = find_person(photo.pixels)
     found = person_matte(photo, person) if person else np.zeros(photo.size[::-1], np.float32)
@@ -48,10 +48,14 @@ def read_subject(path: Path, mask: Path | None) -> Subject:
     return Subject(photo, _read_mask(mask, photo) if mask else found, pose)
 
 
-def require_person(subject: Subject) -> Subject:
-    if not (subject.matte > 0.5).any():
-        raise InputError(f"{subject.photo.path}: nobody was found in it; {ADVICE}, or a --mask that is white on them.")
-    return subject
+def read_person_and_scene(
+    photo: Path, mask: Path | None, background: Path | None, background_mask: Path | None
+) -> tuple[Subject, Subject]:
+    """With no background of its own, the scene is the photo's."""
+    person = _read_subject(photo, mask)
+    if not (person.matte > 0.5).any():
+        raise InputError(f"{photo}: nobody was found in it; {ADVICE}, or a --mask that is white on them.")
+    return person, _read_subject(background or photo, background_mask) if background or background_mask else person
 
 
 def _emptied(scene: Subject, size: Size) -> np.ndarray:

@@ -12,7 +12,7 @@ from beatit_core.motion import rotations as rot
 from beatit_core.motion.clearance import Torso, clear_torso
 from beatit_core.motion.footlock import lock_feet
 from beatit_core.motion.motion import Motion
-from beatit_core.motion.pins import Pins, pass_through
+from beatit_core.motion.pins import Pins, freedom_around, pass_through
 
 JITTER_SMOOTHING_S = 0.028
 HOMING = 0.16
@@ -59,7 +59,6 @@ def limit_speed(motion: Motion) -> Motion:
 
 def clean_up(motion: Motion, contacts: Float[np.ndarray, "time 4"], pins: Pins) -> Motion:
     motion = pass_through(motion.smoothed(JITTER_SMOOTHING_S), pins)
-    freedom = 1 - gaussian_filter1d(maximum_filter1d(pins.posed, 9).astype(float), 2)
-    motion = clear_torso(motion, Torso(), freedom)
+    motion = clear_torso(motion, Torso(), freedom_around(pins.posed))
     motion = lock_feet(motion, contacts, homing=HOMING, posed=pins.posed, placed=pins.placed)
     return pass_through(limit_speed(settle_on_beats(motion, pins.posed)), pins)

@@ -14,6 +14,7 @@ from scipy.sparse.linalg import spsolve
 
 from beatit_core.motion import rotations as rot
 from beatit_core.motion.motion import FPS, Motion
+from beatit_core.motion.pins import freedom_around
 from beatit_core.motion.skeleton import FEET, LEGS, TOE_HEIGHT_M, TOES
 
 # Weights on errors in metres a frame at 30 fps; moving a foot one metre against the root costs 1.
@@ -159,5 +160,4 @@ def lock_feet(
 
     ankles = motion.joints[:, FEET[:2]] + np.stack(feet, axis=1)
     moved = motion.shifted(root)
-    freedom = 1 - gaussian_filter1d(maximum_filter1d(posed, 9).astype(float), 2)
-    return reach(moved.shifted(-(freedom * _crouch(moved, ankles))[:, None] * [0, 0, 1]), ankles)
+    return reach(moved.shifted(-(freedom_around(posed) * _crouch(moved, ankles))[:, None] * [0, 0, 1]), ankles)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from jaxtyping import Bool, Float
 from scipy import sparse
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from scipy.sparse.linalg import spsolve
 
 from beatit_core.motion import rotations as rot
@@ -13,6 +14,7 @@ from beatit_core.motion import skeleton
 from beatit_core.motion.motion import Motion
 from beatit_core.motion.skeleton import Joint
 
+HELD_FRAMES, RELEASE_FRAMES = 9, 2  # the span that a pin holds, and the deviation with which it lets go
 CORRECTION_FRAMES = 3.5  # a correction fades over about three times this
 
 
@@ -52,6 +54,11 @@ def standing() -> Motion:
     ]
     poses = poses + poses[:, skeleton.MIRRORED] * [1, -1, -1] * (np.arange(24) != Joint.PELVIS)[:, None]
     return Motion.from_poses(poses, np.zeros((1, 3)), 30).grounded()
+
+
+def freedom_around(posed: Bool[np.ndarray, " time"]) -> Float[np.ndarray, " time"]:
+    """How much of a correction each frame may take: next to none at a pin, rising smoothly to 1 away from it."""
+    return 1 - gaussian_filter1d(maximum_filter1d(posed, HELD_FRAMES).astype(float), RELEASE_FRAMES)
 
 
 def _spread(errors: Float[np.ndarray, "time values"], known: Bool[np.ndarray, " time"]) -> np.ndarray:

@@ -108,15 +108,15 @@ def animate(
     """Make a video. If it is stopped, the same command resumes it."""
     from dance_common.files import unused_name
     from disco_core.pose.editing import steady
-    from make_dance.animation import arrange, read_subject, require_person
+    from make_dance.animation import arrange, read_person_and_scene
     from make_dance.media.audio import SoundTrack, has_sound, read_song
     from make_dance.media.poses import poses_from
     from make_dance.media.video import check_rate, writable_video
     from make_dance.progress import progress_bars
 
     video = writable_video(output or unused_name("disco.mp4"), (photo, poses, background, mask, background_mask, song))
-    renderer, person = _renderer(model, preset, overrides, device, seed), require_person(read_subject(photo, mask))
-    scene = read_subject(background or photo, background_mask) if background or background_mask else person
+    renderer = _renderer(model, preset, overrides, device, seed)
+    person, scene = read_person_and_scene(photo, mask, background, background_mask)
     frame, sound = _size(size, scene.photo.size), poses if fps is None and has_sound(poses) else None
     if song:
         read_song(song)  # so that a bad one is refused before the render and not after
@@ -153,15 +153,15 @@ def edit(
     from PIL import Image
 
     from dance_common.files import atomic_write, unused_name, writable_file
-    from make_dance.animation import arrange, read_subject, require_person
+    from make_dance.animation import arrange, read_person_and_scene
     from make_dance.media.poses import poses_from
     from make_dance.progress import progress_bars
 
     picture = writable_file(output or unused_name("disco.png"), (photo, poses, background, mask, background_mask))
     if picture.suffix.lower() not in PICTURE_SUFFIXES:
         raise InputError(f"{picture}: the output is a picture; end its name with {', '.join(PICTURE_SUFFIXES)}.")
-    renderer, person = _renderer(model, preset, overrides, device, seed), require_person(read_subject(photo, mask))
-    scene = read_subject(background or photo, background_mask) if background or background_mask else person
+    renderer = _renderer(model, preset, overrides, device, seed)
+    person, scene = read_person_and_scene(photo, mask, background, background_mask)
     with progress_bars() as report:
         track = poses_from(poses, report)
         if frame < 0 or np.isnan(track.poses[frame : frame + 1]).all():
