@@ -27,5 +27,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --constraint constraints.txt --editable '.[preview,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[preview,metrics,dev]'
 	touch $@ .venv/installed

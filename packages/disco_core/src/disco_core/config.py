@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from platformdirs import user_cache_path
-
 from dance_common import InputError
+from dance_common.cache import cache_folder
 
 PRESETS = ("default", "fast", "reference")
 Unconditional = Literal["zero-image", "zero-tokens"]
@@ -15,7 +14,7 @@ AUTHORS_GUIDANCE: dict[Unconditional, float] = {"zero-image": 1.5, "zero-tokens"
 
 def imported_model_folder() -> Path:
     """Where `disco import` puts a model unless told otherwise, and where the commands look for one."""
-    return user_cache_path("make-dance") / "disco"
+    return cache_folder("disco")
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from dance_common import InputError
+from dance_common.cache import cache_folder
 from dance_common.files import atomic_write
 
 FOLDER_VARIABLE = "MAKE_DANCE_POSE_MODELS"
@@ -63,7 +62,7 @@ def _download(folder: Path) -> None:
 def model_folder() -> Path:
     """A folder that holds both files, intact."""
     chosen = os.environ.get(FOLDER_VARIABLE)
-    folder = Path(chosen) if chosen else user_cache_path("make-dance") / "blazepose"
+    folder = Path(chosen) if chosen else cache_folder("blazepose")
     if _is_complete(folder):
         return folder
     if not chosen:

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
+from dance_common.cache import cache_folder
 from dance_common.devices import checked_device, is_leader
 from dance_common.files import PathLike
 from disco_core.config import Runtime, Sampling
@@ -34,7 +33,7 @@ class Disco:
 
     def _work_folder(self, shots: DanceShots, output: Path) -> Path:
         """The same inputs, model and settings find the same folder again. Long-abandoned ones are cleared away."""
-        renders = user_cache_path("make-dance") / "renders"
+        renders = cache_folder("renders")
         for old in renders.glob("*"):
             if old.stat().st_mtime < time.time() - UNFINISHED_KEPT_S:
                 shutil.rmtree(old, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""A dance copied from a video."""

@@ -1,0 +1,1 @@
+"""DISCO's training sets and scores, from media files."""
