@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,7 @@ from dance_common.devices import is_leader
 from dance_common.files import PathLike, atomic_write, unused_name, writable_file
 from disco_core.pose.files import PoseTrack, write_poses
 from disco_core.store import has_released_model
-from make_dance.body.figure import build_figure
-from make_dance.body.portrait import analyse
+from make_dance.body.figure import load_figure
 from make_dance.choreography import DanceOptions
 from make_dance.media.audio import SoundTrack, read_song
 from make_dance.media.photo import read_photo
@@ -32,7 +32,7 @@ from make_dance.stage.camera import Size
 from make_dance.stage.scene import Background, Scene, stage
 
 CPU_RENDERERS = {"avatar": avatar.render, "pose": pose.render}
-KEPT_FILES = ("dance.npz", "beats.txt", "poses.json", "pose.mp4")
+KEPT_FILES = ("dance.npz", "beats.txt", "poses.json", "pose.mp4", "avatar.glb")
 log = logging.getLogger(__name__)
 
 
@@ -68,12 +68,13 @@ def _shots(scene: Scene, *, from_avatar: bool) -> DanceShots:
 def _keep(
     files: Sequence[Path], dance: Motion, start: float, scene: Scene, sound: SoundTrack | None, report: Report
 ) -> None:
-    dance_file, beats_file, poses_file, pose_video = files
+    dance_file, beats_file, poses_file, pose_video, avatar_file = files
     dance.save(dance_file)
     with atomic_write(beats_file) as partial:
         partial.write_text(format_beats(dance.beats + start))
     write_poses(poses_file, PoseTrack(scene.poses, scene.camera.size, scene.motion.fps))
     _write(scene, "pose", pose_video, sound, report)
+    avatar.write_avatar(scene, avatar_file)
 
 
 def make_dance(
@@ -81,6 +82,7 @@ def make_dance(
     song: PathLike | None = None,
     output: PathLike | None = None,
     *,
+    person: int | None = None,
     motion: PathLike | None = None,
     background: PathLike | None = None,
     size: str | Size = "720x1280",
@@ -96,6 +98,7 @@ def make_dance(
     """Make the video and return its path. The keywords are the command's options; bad input raises `InputError`.
 
     `dance_options` are start, duration, style, seed, bpm, beats, every, accent, keyframes, dance_model and device.
+    `person` picks one of a group: 1 is the largest.
     `overrides` are `--set`'s, and `report` is called with each stage's name, its work done and its work in all.
     """
     options, settings = DanceOptions(**dance_options), load_settings(overrides, preset)
@@ -117,19 +120,20 @@ def make_dance(
     music = None if song is None else read_song(song)
     seconds = span_of(music, direction.start, direction.duration) if music else math.inf
     recorded = None if motion is None else _recorded(motion, seconds if music else direction.duration)
-    portrait = analyse(picture)
-
-    if recorded is None:
-        assert music
-        dance, staging = options.dance(music, direction, settings.dance_sampling, report), settings.stage
-    else:
-        dance, staging, seconds = recorded, replace(settings.stage, homing=0), recorded.duration
-    if notice:
-        log.info(notice)
     report("Fitting the body", 0, 1)
-    frames = max(round(seconds * fps), 1)
-    scene = stage(build_figure(portrait), dance, shape, fps, frames, backdrop, staging, as_photo=size == "photo")
+    figure = load_figure(picture, person)
     report("Fitting the body", 1, 1)
+
+    with avatar.preparing(figure, backdrop) if renderer == "avatar" else nullcontext():
+        if recorded is None:
+            assert music
+            dance, staging = options.dance(music, direction, settings.dance_sampling, report), settings.stage
+        else:
+            dance, staging, seconds = recorded, replace(settings.stage, homing=0), recorded.duration
+        if notice:
+            log.info(notice)
+        frames = max(round(seconds * fps), 1)
+        scene = stage(figure, dance, shape, fps, frames, backdrop, staging, as_photo=size == "photo")
 
     sound = None if song is None else SoundTrack(Path(song), direction.start)
     if disco:

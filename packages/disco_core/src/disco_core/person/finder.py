@@ -100,6 +100,11 @@ def _matte(image: Image, readings: list[Reading], radius: float) -> Float[np.nda
     return cv2.resize(coarse, image.shape[1::-1], interpolation=cv2.INTER_LINEAR)
 
 
+def locate_all(image: Image) -> list[Region]:
+    """Where everyone is, the largest first."""
+    return sorted((candidate.region for candidate in _candidates(image)), key=lambda region: -region.radius)
+
+
 def locate(image: Image) -> Region | None:
     """Where the largest person is, if there is anyone."""
     return max((candidate.region for candidate in _candidates(image)), key=lambda region: region.radius, default=None)
@@ -107,9 +112,13 @@ def locate(image: Image) -> Region | None:
 
 def find_person(image: Image) -> Person | None:
     """The largest person in an RGB picture, if there is anyone."""
-    region = locate(image)
-    if region is None:
-        return None
+    regions = locate_all(image)
+    return read_person(image, regions, 0) if regions else None
+
+
+def read_person(image: Image, regions: list[Region], index: int) -> Person:
+    """One of the people at `regions`."""
+    region = regions[index]
     readings = [blazepose.read(image, region, zoom, mirror=mirror) for zoom in ZOOMS for mirror in (False, True)]
     # In a group, some readings take a neighbour's limbs. Only those that agree with the most typical one are kept.
     apart = np.array([[np.linalg.norm(a.points - b.points, axis=1).mean() for a in readings] for b in readings])

@@ -5,17 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from beatit_core.motion.motion import Motion
+from make_dance.body.cache import Arrays, remembered
 from make_dance.body.clothing import dress
 from make_dance.body.fit import fit_body
-from make_dance.body.mannequin import Body
-from make_dance.body.portrait import Portrait
+from make_dance.body.mannequin import Body, mannequin
+from make_dance.body.portrait import Portrait, analyse
 from make_dance.body.silhouette import trace
 from make_dance.body.skirt import add_skirt, find_hem
+from make_dance.media.photo import Photo
+from make_dance.stage.camera import Camera
 
 FIT_PIXELS_PER_M = 260
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Figure:
     body: Body
     pose: Motion
@@ -35,3 +38,48 @@ def build_figure(portrait: Portrait) -> Figure:
     spot = np.array([*pose.root[0, :2], body.posed(pose.rotations[0], pose.joints[0])[:, 2].min()])
     camera = replace(portrait.camera, position_m=portrait.camera.position_m - spot)
     return Figure(body, pose.shifted(-spot), replace(portrait, camera=camera))
+
+
+def _as_arrays(figure: Figure) -> Arrays:
+    body, portrait, camera = figure.body, figure.portrait, figure.portrait.camera
+    return {
+        "points": body.points,
+        "weights": body.weights,
+        "faces": body.faces,
+        "skirt_vertices": np.array(body.skirt_vertices),
+        "rotations": figure.pose.rotations,
+        "root": figure.pose.root,
+        "matte": (portrait.matte * 255).round().astype(np.uint8),
+        "keypoints": portrait.points,
+        "visibility": portrait.visibility,
+        "metric": portrait.metric,
+        "focal_px": np.array(camera.focal_px),
+        "centre_px": camera.centre_px,
+        "position_m": camera.position_m,
+    }
+
+
+def _from_arrays(arrays: Arrays, photo: Photo) -> Figure:
+    body = replace(
+        mannequin()[0],
+        points=arrays["points"],
+        weights=arrays["weights"],
+        faces=arrays["faces"],
+        skirt_vertices=int(arrays["skirt_vertices"]),
+    )
+    portrait = Portrait(
+        photo.pixels,
+        arrays["matte"] / np.float32(255),
+        arrays["keypoints"],
+        arrays["visibility"],
+        arrays["metric"],
+        Camera(float(arrays["focal_px"]), arrays["centre_px"], arrays["position_m"], photo.size),
+        np.array([(0, 0), photo.size], float),
+    )
+    return Figure(body, Motion(arrays["rotations"], arrays["root"], offsets=body.offsets), portrait)
+
+
+def load_figure(photo: Photo, person: int | None = None) -> Figure:
+    """The figure of the photo's largest person, or of the `person`th largest. Only its first use takes time."""
+    inputs = photo.pixels, photo.alpha, 1 if person is None else person
+    return _from_arrays(remembered("figure", inputs, lambda: _as_arrays(build_figure(analyse(photo, person)))), photo)

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, UInt8
 from scipy import ndimage
 
 from dance_common import InputError
-from disco_core.person.finder import Landmark, Person, find_person
+from disco_core.person.finder import Landmark, Person, locate_all, read_person
 from make_dance.body.mannequin import KEYPOINTS
 from make_dance.media.photo import Photo
 from make_dance.stage.camera import Camera, window_of
@@ -76,10 +76,21 @@ def person_matte(photo: Photo, person: Person) -> Float[np.ndarray, "height widt
     return _pieces_under(alpha, person.points)
 
 
-def analyse(photo: Photo) -> Portrait:
-    person = find_person(photo.pixels)
-    if person is None:
+def _choose(photo: Photo, number: int | None) -> Person:
+    if number is not None and number < 1:
+        raise InputError(f"--person {number}: people are counted from 1, which is the largest; give 1 or more.")
+    regions = locate_all(photo.pixels)
+    if not regions:
         raise InputError(f"{photo.path}: nobody was found in it; {ADVICE}.")
+    if (number or 1) > len(regions):
+        found = "only one person was" if len(regions) == 1 else f"only {len(regions)} people were"
+        raise InputError(f"{photo.path}: {found} found in it, so --person {number} is too high; give a lower number.")
+    return read_person(photo.pixels, regions, (number or 1) - 1)
+
+
+def analyse(photo: Photo, number: int | None = None) -> Portrait:
+    """Of the largest person, or of the one with that `number`, counted from the largest."""
+    person = _choose(photo, number)
     rows = [Landmark[name.upper()] for name in KEYPOINTS]
     shoulders, hips = [Landmark.LEFT_SHOULDER, Landmark.RIGHT_SHOULDER], [Landmark.LEFT_HIP, Landmark.RIGHT_HIP]
     neck, pelvis = person.points[shoulders].mean(axis=0), person.points[hips].mean(axis=0)

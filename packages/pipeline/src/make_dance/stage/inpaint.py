@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from numba import njit
+
+from make_dance.stage.jit import compiled
 
 Picture = Float[np.ndarray, "height width channels"]
 Mask = Bool[np.ndarray, "height width"]
@@ -37,7 +38,7 @@ def fill_smoothly(picture: Picture, known: Float[np.ndarray, "height width"] | M
     return (picture * weight + spread * (1 - weight)).astype(np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled
 def _search(picture: Picture, field: Field, usable: Mask, row_cost: float, backward: bool, seed: int) -> None:
     """One sweep of PatchMatch. `picture` is padded by the patch's radius, and has its channels along its rows."""
     np.random.seed(seed)
@@ -71,7 +72,7 @@ def _search(picture: Picture, field: Field, usable: Mask, row_cost: float, backw
                 best, field[y, x, 0], field[y, x, 1] = cost, row, column
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled
 def _vote(picture: Picture, field: Field, wanted: Mask, radius: int) -> Picture:
     """Each wanted pixel becomes the mean of what the patches around it say."""
     result = picture.copy()

@@ -2,12 +2,13 @@
 
 import numpy as np
 from jaxtyping import Float, Int
-from numba import njit
+
+from make_dance.stage.jit import compiled
 
 NOTHING = -1
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled
 def rasterise(corners: Float[np.ndarray, "faces 3 3"], width: int, height: int) -> Int[np.ndarray, "height width"]:
     """The nearest face at each pixel's centre, from corners given as pixels across, down, and depth.
 
@@ -41,7 +42,7 @@ def rasterise(corners: Float[np.ndarray, "faces 3 3"], width: int, height: int) 
     return seen
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled
 def fit_planes(
     corners: Float[np.ndarray, "faces 3 3"], values: Float[np.ndarray, "faces 3 values"]
 ) -> Float[np.ndarray, "faces values 3"]:

@@ -18,10 +18,18 @@ from beatit_core.motion.skeleton import PARENTS
 from dance_common import InputError
 
 COMPONENT_TYPES = {"float32": 5126, "uint16": 5123, "uint32": 5125}
-ACCESSOR_TYPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
+ACCESSOR_TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
 VERTEX_DATA, INDEX_DATA = 34962, 34963
 STICK_RADIUS_M = 0.025
+CLAY = [0.8, 0.55, 0.35, 1]
 MOST_FRAMES = 500_000
+
+
+@dataclass(frozen=True)
+class Texture:
+    png: bytes
+    places: Float[np.ndarray, "vertices 2"]
+    """Across and down the picture, from 0 to 1."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,7 @@ class SkinnedMesh:
     normals: Float[np.ndarray, "vertices 3"]
     faces: Int[np.ndarray, "faces 3"]
     weights: Float[np.ndarray, "vertices 24"]
+    texture: Texture | None = None
 
 
 def _sticks(joints: Float[np.ndarray, "24 3"]) -> SkinnedMesh:
@@ -60,13 +69,16 @@ def write_glb(motion: Motion, path: Path, mesh: SkinnedMesh | None = None) -> No
 
     file, blob = gl.GLTF2(asset=gl.Asset(generator="make-dance")), bytearray()
 
+    def view(data: bytes, target: int | None = None) -> int:
+        file.bufferViews.append(gl.BufferView(buffer=0, byteOffset=len(blob), byteLength=len(data), target=target))
+        blob.extend(data + bytes(-len(data) % 4))
+        return len(file.bufferViews) - 1
+
     def store(values: np.ndarray, dtype: str = "float32", target: int | None = None, *, bounds: bool = False) -> int:
         data = np.ascontiguousarray(values.reshape(len(values), -1), dtype)
-        file.bufferViews.append(gl.BufferView(buffer=0, byteOffset=len(blob), byteLength=data.nbytes, target=target))
-        blob.extend(data.tobytes() + bytes(-data.nbytes % 4))
         limits = {"min": data.min(axis=0).tolist(), "max": data.max(axis=0).tolist()} if bounds else {}
         kind = {"componentType": COMPONENT_TYPES[dtype], "type": ACCESSOR_TYPES[data.shape[1]]}
-        file.accessors.append(gl.Accessor(bufferView=len(file.accessors), count=len(data), **kind, **limits))
+        file.accessors.append(gl.Accessor(bufferView=view(data.tobytes(), target), count=len(data), **kind, **limits))
         return len(file.accessors) - 1
 
     joints = skeleton.rest_joints(motion.offsets)
@@ -82,11 +94,13 @@ def write_glb(motion: Motion, path: Path, mesh: SkinnedMesh | None = None) -> No
         JOINTS_0=store(bones * (weights > 0), "uint16", VERTEX_DATA),
         WEIGHTS_0=store(weights, target=VERTEX_DATA),
     )
-    file.materials = [
-        gl.Material(
-            pbrMetallicRoughness=gl.PbrMetallicRoughness(baseColorFactor=[0.8, 0.55, 0.35, 1], metallicFactor=0)
-        )
-    ]
+    surface = gl.PbrMetallicRoughness(baseColorFactor=CLAY, metallicFactor=0)
+    if mesh.texture:
+        attributes.TEXCOORD_0 = store(mesh.texture.places, target=VERTEX_DATA)
+        file.images = [gl.Image(bufferView=view(mesh.texture.png), mimeType="image/png")]
+        file.textures = [gl.Texture(source=0)]
+        surface = gl.PbrMetallicRoughness(baseColorTexture=gl.TextureInfo(index=0), metallicFactor=0)
+    file.materials = [gl.Material(pbrMetallicRoughness=surface, doubleSided=mesh.texture is not None)]
     file.meshes = [
         gl.Mesh(
             primitives=[

@@ -1,28 +1,31 @@
 """The CPU renderer: the fitted body, textured from the photo, over the background plate."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
 
+from make_dance.body.figure import Figure
 from make_dance.body.mannequin import vertex_normals
 from make_dance.media.video import Frame
 from make_dance.renderers import in_parallel
 from make_dance.renderers.avatar.charts import Part, parts_of_faces
 from make_dance.renderers.avatar.drawing import draw_mesh
 from make_dance.renderers.avatar.lighting import brightness
+from make_dance.renderers.avatar.model_file import write_avatar
 from make_dance.renderers.avatar.shadow import cast_shadow
-from make_dance.renderers.avatar.texture import paint
-from make_dance.stage.scene import Scene
+from make_dance.renderers.avatar.texture import texture_of
+from make_dance.stage.scene import Background, Scene
 
-TEXELS_PER_PIXEL = 1.4  # more would alias; fewer would blur, since the photo is resampled twice
-TEXELS_PER_M = (120, 900)
+__all__ = ["Avatar", "preparing", "render", "write_avatar"]
 LINING_BRIGHTNESS = 0.5
 
 
 class Avatar:
     def __init__(self, scene: Scene) -> None:
         self.scene, body = scene, scene.figure.body
-        texture = paint(scene.figure, float(np.clip(TEXELS_PER_PIXEL * scene.camera.pixels_per_m, *TEXELS_PER_M)))
+        texture = texture_of(scene.figure)
         skirt = parts_of_faces(body) == Part.SKIRT
         self.plate, self.atlas = scene.plate, texture.atlas
         self.faces = np.concatenate([body.faces, body.faces[skirt, ::-1]])  # a skirt has an inside
@@ -37,6 +40,14 @@ class Avatar:
         cast_shadow(frame, joints, scene.camera)
         draw_mesh(frame, scene.camera.project(vertices), self.faces, np.dstack([self.texels, light]), self.atlas)
         return frame
+
+
+@contextmanager
+def preparing(figure: Figure, background: Background) -> Iterator[None]:
+    """While the block runs, another thread does what needs no dance."""
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(texture_of, figure)
+        yield
 
 
 def render(scene: Scene) -> Iterator[Frame]:

@@ -2,13 +2,13 @@
 
 import numpy as np
 from jaxtyping import Float, Int
-from numba import njit
 
 from make_dance.media.video import Frame
+from make_dance.stage.jit import compiled
 from make_dance.stage.raster import NOTHING, fit_planes, rasterise
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled
 def _shade(
     frame: Frame, seen: Int[np.ndarray, "2*height 2*width"], planes: Float[np.ndarray, "faces 3 3"], atlas: Frame
 ) -> None:

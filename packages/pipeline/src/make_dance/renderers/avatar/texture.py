@@ -1,6 +1,7 @@
 """The avatar's texture: what the photo shows, and believable cloth, skin and hair for what it does not."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -176,3 +177,8 @@ def paint(figure: Figure, pixels_per_m: float) -> Texture:
         atlas[top : top + len(picture), : picture.shape[1]] = picture.round().clip(0, 255)
         corners[charts[part].faces] = charts[part].corners + np.array([0, top])
     return Texture(atlas, corners)
+
+
+@lru_cache(maxsize=1)
+def texture_of(figure: Figure) -> Texture:
+    return paint(figure, 600)

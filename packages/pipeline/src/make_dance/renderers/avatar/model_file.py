@@ -1,0 +1,34 @@
+"""The avatar as a GLB file for Blender or a game: textured, rigged, and with the staged dance."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from beatit_core.motion.formats import glb
+from beatit_core.motion.skeleton import rest_joints
+from dance_common.files import atomic_write
+from make_dance.body.mannequin import VERTEX_ROWS, vertex_normals
+from make_dance.renderers.avatar.lighting import TOWARD_LIGHT, brightness
+from make_dance.renderers.avatar.texture import texture_of
+from make_dance.stage.scene import Scene
+
+
+def write_avatar(scene: Scene, path: Path) -> None:
+    body, texture = scene.figure.body, texture_of(scene.figure)
+    vertices = body.posed(np.tile(np.eye(3), (24, 1, 1)), rest_joints(body.offsets))
+    # A vertex has one place in a glTF texture, so those on the charts' seams are split.
+    corners = np.column_stack([body.faces.ravel(), texture.corners.reshape(-1, 2).round(2)])
+    split, faces = np.unique(corners, axis=0, return_inverse=True)
+    source, png = split[:, 0].astype(int), io.BytesIO()
+    Image.fromarray((texture.atlas * brightness(TOWARD_LIGHT)).clip(0, 255).astype(np.uint8)).save(png, "PNG")
+    mesh = glb.SkinnedMesh(
+        vertices[source],
+        vertex_normals(vertices, body.faces)[source],
+        faces.reshape(-1, 3),
+        body.weights[VERTEX_ROWS][source],
+        glb.Texture(png.getvalue(), split[:, 1:] / texture.atlas.shape[1::-1]),
+    )
+    with atomic_write(path) as partial:
+        glb.write_glb(scene.motion, partial, mesh)

@@ -1,0 +1,42 @@
+"""Loops that numba compiles on their first use and keeps on disk."""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+log = logging.getLogger(__name__)
+
+
+class _Announcer(event.Listener):
+    """Explains the first run's wait. Loading a loop from disk raises no event."""
+
+    announced = False
+
+    def on_start(self, event: event.Event) -> None:
+        if not self.announced and event.data["dispatcher"].py_func.__module__.startswith("make_dance."):
+            self.announced = True
+            log.info("Compiling the renderer for this machine (once, under a minute).")
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+@cache
+def _announce_compiling() -> None:
+    event.register("numba:compile", _Announcer())
+
+
+def compiled(function: Function) -> Function:
+    """It releases the interpreter's lock, so that frames can be drawn on several cores."""
+    _announce_compiling()
+    loop = njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    try:
+        loop.enable_caching()
+    except RuntimeError:
+        log.debug("No folder can be written, so %s is compiled on every run.", function.__name__)
+    return cast(Function, loop)
