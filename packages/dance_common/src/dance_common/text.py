@@ -1,22 +1,40 @@
 """Text as users type it."""
 
+import json
 import math
 from pathlib import Path
+from typing import Any
 
 from dance_common.errors import InputError
 from dance_common.files import PathLike, existing_file
 
-LARGEST_TEXT_BYTES = 500_000_000
+LARGEST_TEXT_MB, LARGEST_LIST_MB = 500, 10  # the second is for what people type, such as beats and keyframes
+LATEST_TIME_S = 1e9  # far past any song, yet safe to count in samples
 
 
-def read_text(path: PathLike, kind: str) -> tuple[Path, str]:
-    file = existing_file(path, kind)
-    if file.stat().st_size > LARGEST_TEXT_BYTES:
-        raise InputError(f"{file}: larger than {LARGEST_TEXT_BYTES // 10**6} MB; check that it is the {kind}.")
+def read_text(
+    path: PathLike, kind: str, largest_mb: float = LARGEST_TEXT_MB, errors: str = "strict"
+) -> tuple[Path, str]:
+    """`errors` is `open`'s: "replace" suits a file whose only words are labels, which may then be in any code page."""
+    file = existing_file(path, kind, largest_mb)
+    fault = InputError(f"{file}: not UTF-8 text; check that it is the {kind}, and save it as UTF-8.")
     try:
-        return file, file.read_text("utf-8-sig")
+        text = file.read_text("utf-8-sig", errors)
     except UnicodeDecodeError as error:
-        raise InputError(f"{file}: not UTF-8 text; check that it is the {kind}, and save it as UTF-8.") from error
+        raise fault from error
+    if "\0" in text:
+        raise fault
+    return file, text
+
+
+def read_json(path: PathLike, kind: str, largest_mb: float = LARGEST_TEXT_MB) -> tuple[Path, Any]:
+    file = existing_file(path, kind, largest_mb)
+    try:
+        return file, json.loads(file.read_bytes())
+    except UnicodeDecodeError as error:
+        raise InputError(f"{file}: not Unicode text; check that it is the {kind}, and save it as UTF-8.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file}: not JSON ({error!s:.100}); check that it is the {kind}, and mend it.") from error
 
 
 def parse_seconds(value: str | float, name: str) -> float:
@@ -25,6 +43,8 @@ def parse_seconds(value: str | float, name: str) -> float:
         parts = [float(part) for part in str(value).split(":")]
     except ValueError:
         parts = [math.nan]
-    if len(parts) > 3 or not all(math.isfinite(part) and math.copysign(1, part) > 0 for part in parts):
-        raise InputError(f"{name}: {value!r} is not a time; give seconds from 0 up, such as 65.5 or 1:05.5.")
-    return sum(part * 60**place for place, part in enumerate(reversed(parts)))
+    is_time = len(parts) <= 3 and all(math.copysign(1, part) > 0 for part in parts)
+    seconds = sum(part * 60**place for place, part in enumerate(reversed(parts))) if is_time else math.nan
+    if not seconds < LATEST_TIME_S:
+        raise InputError(f"{name}: {value!r:.40} is not a time; give seconds from 0 up, such as 65.5 or 1:05.5.")
+    return seconds

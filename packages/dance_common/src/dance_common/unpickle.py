@@ -1,21 +1,18 @@
-"""Read pickles of NumPy arrays, which is how AIST++ and EDGE store motion, without running their code."""
+"""Read pickles of NumPy arrays, which is how AIST++ and EDGE store motion, without running their code.
 
+NumPy's own builders are not handed to the pickle either: with them it could have any bytes taken for objects.
+"""
+
+import math
 import pickle
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dance_common.errors import InputError
-
-ARRAY_BUILDERS = {
-    ("numpy", "ndarray"),
-    ("numpy", "dtype"),
-    ("numpy._core.multiarray", "_reconstruct"),
-    ("numpy._core.multiarray", "scalar"),
-    ("numpy._core.numeric", "_frombuffer"),
-    ("_codecs", "encode"),
-    ("__builtin__", "set"),
-}
-
 
 # SMPL's files wrap their arrays in these. Only the attributes are wanted, so the classes are never imported.
 WRAPPERS = {("chumpy.ch", "Ch"), ("scipy.sparse.csc", "csc_matrix"), ("scipy.sparse._csc", "csc_matrix")}
@@ -25,14 +22,60 @@ class Attributes:
     """Stands in for one of the `WRAPPERS`."""
 
 
+class _ElementType:
+    """Stands in for a dtype, of which only the kind, the size and the byte order are believed."""
+
+    def __init__(self, code: str) -> None:
+        if not re.fullmatch(r"[biufcSUVO]\d{1,6}", code):
+            raise pickle.UnpicklingError(f"it has an array of {code!r}")
+        self.dtype = np.dtype(code)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.dtype = self.dtype.newbyteorder(state[1])
+
+
+def _from_bytes(data: bytes | str, element: _ElementType) -> np.ndarray:
+    return np.frombuffer(data.encode("latin1") if isinstance(data, str) else data, element.dtype).copy()
+
+
+class _Array(np.ndarray):
+    def __setstate__(self, state: Any) -> None:
+        shape, element, is_fortran, data = state[-4:]
+        if self.size or len(data) != math.prod(map(int, shape)) * (
+            1 if element.dtype.hasobject else element.dtype.itemsize
+        ):
+            raise pickle.UnpicklingError("an array's contents do not fit its shape")
+        super().__setstate__((1, shape, element.dtype, is_fortran, data))
+
+
+def _from_buffer(data: bytes, element: _ElementType, shape: Any, order: Any, axes: Any = None) -> np.ndarray:
+    flat = _from_bytes(data, element).view(_Array)
+    return flat.reshape(shape, order=order) if axes is None else flat.reshape(shape).transpose(axes)
+
+
+BUILDERS: dict[tuple[str, str], Callable[..., Any]] = {
+    ("numpy", "ndarray"): lambda: None,  # it is only ever an argument of the next
+    ("numpy._core.multiarray", "_reconstruct"): lambda *_: _Array(0),
+    ("numpy", "dtype"): lambda code, *_: _ElementType(code),
+    ("numpy._core.multiarray", "scalar"): lambda element, data: _from_bytes(data, element).item(),
+    ("numpy._core.numeric", "_frombuffer"): _from_buffer,
+    ("_codecs", "encode"): lambda text, _: str.encode(text, "latin1"),
+    ("__builtin__", "bytes"): lambda: b"",
+    ("__builtin__", "set"): set,
+    ("builtins", "set"): set,
+    ("collections", "OrderedDict"): dict,
+}
+
+
 class _ArrayUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
+        """New objects each time, since a pickle can set attributes on what it is handed."""
         module = module.replace("numpy.core", "numpy._core")  # NumPy 1 wrote the old name
         if (module, name) in WRAPPERS:
-            return Attributes
-        if (module, name) not in ARRAY_BUILDERS:
+            return type(name, (Attributes,), {})
+        if (module, name) not in BUILDERS:
             raise pickle.UnpicklingError(f"it asks to run {module}.{name}")
-        return super().find_class(module, name)
+        return lambda *arguments: BUILDERS[module, name](*arguments)
 
 
 def load_array_pickle(path: Path) -> Any:
@@ -41,4 +84,6 @@ def load_array_pickle(path: Path) -> Any:
         try:
             return _ArrayUnpickler(file, encoding="latin1").load()
         except Exception as error:  # a damaged pickle can raise nearly anything
-            raise InputError(f"{path}: not a pickle of plain arrays ({error}); save the arrays as .npz.") from error
+            raise InputError(
+                f"{path}: not a pickle of plain arrays ({error!s:.100}); save the arrays as .npz."
+            ) from error

@@ -10,33 +10,49 @@ from scipy.ndimage import binary_opening, gaussian_filter1d
 
 from beatit_core.motion.motion import FPS
 from beatit_core.music.features import LOUD_PERCENTILE, LOUDNESS_SMOOTHING_S
-from beatit_core.music.spectra import SAMPLE_RATE
+from beatit_core.music.spectra import SAMPLE_RATE, Samples, in_pieces
 from beatit_core.music.tracker import Activation, Beats, beat_activation, beats_at_tempo, track_beats
 from dance_common import InputError
 
-SILENT_AMPLITUDE = 5e-5  # of full scale: a 16-bit file's dither is below it
+HISS_AMPLITUDE = 2.5e-5  # of full scale: a 16-bit file's dither is below it
+STEADY_POWER = 2  # times the median: dither never rises above that, but the faintest music does
+FAINTEST_SAMPLE, LOUDEST_SAMPLE = 1e-7, 2**32  # of full scale: 24 bits' last step, and 32-bit samples left unscaled
+QUIET_PEAK = 0.1  # of full scale: a quieter recording is turned up to it, clear of the features' floors
+CANCELLED_POWER = 0.1  # of the channels' own; unrelated channels keep half of it in their mean
 MASKED_LAG_S, FULL_MASKING = 0.013, 0.15  # the second is the power just before a beat, over that on it
 SILENCE_DB, SHORTEST_SILENCE_S = -48, 1.5  # a shorter gap is a break in the music, to be danced through
+
+
+def to_mono(channels: Float[np.ndarray, "samples channels"]) -> Samples:
+    """Their mean or, if they cancel because one was wired the wrong way round, the loudest."""
+    count = channels.shape[1]
+    with np.errstate(all="ignore"):  # samples that are not finite are refused later
+        mean, powers = channels @ np.full(count, 1 / count, np.float32), np.einsum("sc,sc->c", channels, channels)
+        return channels[:, powers.argmax()] if mean @ mean < CANCELLED_POWER * powers.mean() else mean
 
 
 class Song:
     def __init__(self, samples: ArrayLike, sample_rate: float, name: str = "The song") -> None:
         """`samples` is mono, or has its channels on either axis. `name` starts any error's message."""
         values = np.asarray(samples, np.float32)
-        if values.ndim not in (1, 2) or not np.isfinite(values).all() or not sample_rate > 0:
+        peak = max(values.max(initial=0), -values.min(initial=0))
+        if values.ndim not in (1, 2) or not peak < LOUDEST_SAMPLE or not 0 < sample_rate < np.inf:
             raise InputError(f"{name}: its samples must be finite numbers on one or two axes, at a positive rate.")
-        mono = values.mean(axis=int(np.argmin(values.shape))) if values.ndim == 2 and values.size else values.ravel()
+        has_channels = values.ndim == 2 and values.size
+        mono = to_mono(np.moveaxis(values, int(np.argmin(values.shape)), 1)) if has_channels else values.ravel()
         self.name, self.duration = name, len(mono) / sample_rate
         if self.duration < 2 / FPS:
             raise InputError(f"{name}: it holds next to no sound; give a longer song.")
+        gain = QUIET_PEAK / float(peak) if FAINTEST_SAMPLE < peak < QUIET_PEAK else 1
+        mono = mono if gain == 1 else mono * gain
         self.samples = mono if sample_rate == SAMPLE_RATE else soxr.resample(mono, sample_rate, SAMPLE_RATE)
         hop = SAMPLE_RATE // FPS
-        self._power = self.samples[: len(self.samples) // hop * hop].reshape(-1, hop).var(axis=1).astype(float)
-        if self._power.max() < SILENT_AMPLITUDE**2:
+        frames = self.samples[: len(self.samples) // hop * hop].reshape(-1, hop)
+        self._power = np.concatenate([piece.var(axis=1, dtype=float) for piece in in_pieces(frames)])
+        loudest, usual = self._power.max(), np.median(self._power)
+        if loudest < FAINTEST_SAMPLE**2 or loudest < min((gain * HISS_AMPLITUDE) ** 2, STEADY_POWER * usual):
             raise InputError(f"{name}: it is silent; give a song with sound in it.")
-        self._quiet = (
-            self._power < np.percentile(self._power, 99.5) * 10 ** (SILENCE_DB / 10) + SILENT_AMPLITUDE**2 / 100
-        )
+        self._quiet = self._power < max(np.percentile(self._power, 99.5), loudest / 1e4) * 10 ** (SILENCE_DB / 10)
 
     @cached_property
     def activation(self) -> Activation:

@@ -4,6 +4,8 @@ They follow librosa's definitions, and the tests hold them to it. librosa itself
 than the whole dance takes to make.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from jaxtyping import Float
 from numpy.lib.stride_tricks import sliding_window_view
@@ -35,10 +37,17 @@ def mel_filters(bands: int, size: int, highest_hz: float = SAMPLE_RATE / 2) -> F
     return triangular_filters(edges, size) * (2 / (edges[2:] - edges[:-2])).astype(np.float32)
 
 
+def in_pieces(frames: Float[np.ndarray, "frames ..."]) -> Iterator[Float[np.ndarray, "piece ..."]]:
+    return (frames[start : start + FRAMES_PER_PIECE] for start in range(0, len(frames), FRAMES_PER_PIECE))
+
+
 def filtered_spectrogram(samples: Samples, hop: int, filters: Filters, power: int) -> Float[np.ndarray, "frames bands"]:
     """Frame i is centred on sample i * hop."""
     size = 2 * (len(filters) - 1)
     window = np.hanning(size + 1)[:-1].astype(np.float32)
-    frames = sliding_window_view(np.pad(samples, size // 2), size)[::hop]
-    pieces = (frames[start : start + FRAMES_PER_PIECE] for start in range(0, len(frames), FRAMES_PER_PIECE))
-    return np.concatenate([np.abs(rfft(piece * window)) ** power @ filters for piece in pieces])
+    bands = []
+    for centres in in_pieces(np.arange(0, len(samples) + 1, hop)):
+        first, last = centres[0] - size // 2, centres[-1] + size // 2
+        padded = np.pad(samples[max(first, 0) : last], (max(-first, 0), max(last - len(samples), 0)))
+        bands.append(np.abs(rfft(sliding_window_view(padded, size)[::hop] * window)) ** power @ filters)
+    return np.concatenate(bands)

@@ -1,8 +1,10 @@
 """What the commands share: their options, and how they end."""
 
+import io
 import logging
 import signal
 import sys
+import unicodedata
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -90,7 +92,13 @@ class _Notices(logging.Handler):
     """Looks standard error up each time, because the progress bars put their own in its place."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr)
+        print(_printable(record.getMessage()), file=sys.stderr)
+
+
+def _printable(text: str) -> str:
+    """On one line, and with no escape codes: a file's name or contents must not steer the terminal."""
+    line = " ".join(text.splitlines())
+    return "".join(repr(letter)[1:-1] if unicodedata.category(letter) == "Cc" else letter for letter in line)
 
 
 def run(app: typer.Typer) -> None:
@@ -98,9 +106,13 @@ def run(app: typer.Typer) -> None:
     for package in ("make_dance", "beatit_core", "disco_core"):
         logging.getLogger(package).setLevel(logging.INFO)
         logging.getLogger(package).handlers = [_Notices()]
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # finished work must not fail on printing its name
     try:
         app()
     except (InputError, OSError) as error:
-        print("Error:", " ".join(str(error).splitlines()), file=sys.stderr)
+        print("Error:", _printable(str(error)), file=sys.stderr)
         sys.exit(BAD_INPUT)

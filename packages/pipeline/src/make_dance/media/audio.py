@@ -1,18 +1,36 @@
-"""Songs in: any file with a sound track."""
+"""Songs in: any file with a sound track.
 
+The analysis and the video's sound both come from `_decoded`, so they agree on every moment of any file.
+"""
+
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 
-from beatit_core.music.song import Song
+from beatit_core.music.song import Song, to_mono
 from beatit_core.music.spectra import SAMPLE_RATE
 from dance_common import InputError
 from dance_common.files import PathLike, existing_file
-from make_dance.media.ffmpeg_process import FfmpegError, running, source
+from make_dance.media.ffmpeg_process import (
+    FIRST_SOUND,
+    LONGEST_MEDIA_S,
+    FfmpegError,
+    check_length,
+    describe,
+    first_moment,
+    read_pieces,
+    source,
+    too_long,
+)
 
-LONGEST_SONG_S = 1800
+PIECE_S, STEREO_SAMPLE_BYTES = 10, 8
+RUN_IN_SAMPLES = {"aac": 1024, "ac3": 256, "eac3": 256, "mp3": 1105}  # what encoders put before the music
+
+Stereo = Float[np.ndarray, "samples 2"]
 
 
 @dataclass(frozen=True)
@@ -22,31 +40,60 @@ class SoundTrack:
     path: Path
     start: float = 0.0
 
+    def pieces(self, rate: int, first: int, last: int) -> Iterator[Stereo]:
+        """From sample `first` after the start up to `last`, with silence after the song's end."""
+        offset = round(self.start * rate)
+        position = -offset
+        for piece in _decoded(self.path, rate):
+            if len(wanted := piece[max(first - position, 0) : last - position]):
+                yield wanted
+            position += len(piece)
+            if position >= last:
+                return
+        yield from _silence(last - max(position, first), rate)
 
-def sound_of(path: Path) -> Any:
-    """The first sound track, timed by counting samples, so that the analysis and the video agree on every moment."""
-    return source(path)["a:0"].filter("asetpts", "N/SR/TB")
+
+def _silence(samples: int, rate: int) -> Iterator[Stereo]:
+    for start in range(0, samples, PIECE_S * rate):
+        yield np.zeros((min(samples - start, PIECE_S * rate), 2), np.float32)
+
+
+def _start_s(description: str, first_moment_s: float) -> float:
+    """When the first decoded sample is due. ffmpeg drops an encoder's run-in only where the file marks it."""
+    if re.search(r"Video: (?!.*attached pic)", description):
+        return first_moment_s
+    bare = re.match(r"Input #0, (aac|ac3|eac3|mp3),.*?Audio: .*?, ([1-9]\d*) Hz", description, re.S)
+    is_marked = re.search(r"Duration: .*start: (?!0\.000000)", description)  # by an mp3's LAME tag
+    return -RUN_IN_SAMPLES[bare[1]] / int(bare[2]) if bare and not is_marked else 0
+
+
+def _decoded(path: Path, rate: int) -> Iterator[Stereo]:
+    """The first sound track, on the clock of the file's picture: a late start and any gaps are silence."""
+    description, begins_s = describe(path), first_moment(path, FIRST_SOUND)
+    if begins_s is None:
+        raise InputError(f"{path}: it has no sound that can be read; give an mp3, m4a, wav, flac or ogg file.")
+    check_length(path, FIRST_SOUND, description)
+    lead = round(_start_s(description, begins_s) * rate)
+    yield from _silence(lead, rate)
+    # No filter may count samples: ffmpeg starts its filters afresh wherever the rate or the channels change.
+    sound = source(path)[FIRST_SOUND].filter("aresample", rate, rematrix_maxval=1, **{"async": 1})
+    try:
+        for data in read_pieces(sound, PIECE_S * rate * STEREO_SAMPLE_BYTES, format="f32le", ac=2, ar=rate):
+            yield np.frombuffer(data, np.float32, len(data) // STEREO_SAMPLE_BYTES * 2).reshape(-1, 2)[max(-lead, 0) :]
+            lead = 0
+    except FfmpegError as error:
+        raise InputError(f"{path}: its sound is damaged ({error}); copy or export it again.") from error
 
 
 def has_sound(path: Path) -> bool:
-    try:
-        with running(sound_of(path).output("pipe:", format="null", t=0.1)):
-            pass
-    except FfmpegError:
-        return False
-    return True
+    return first_moment(path, FIRST_SOUND) is not None
 
 
 def read_song(path: PathLike) -> Song:
     file = existing_file(path, "song")
-    mono = sound_of(file).output("pipe:", format="f32le", ac=1, ar=SAMPLE_RATE, t=LONGEST_SONG_S + 1)
-    try:
-        with running(mono) as process:
-            samples = np.frombuffer(process.communicate()[0], np.float32)
-    except FfmpegError as error:
-        raise InputError(
-            f"{file}: it has no sound that can be read; give an mp3, m4a, wav, flac or ogg file."
-        ) from error
-    if len(samples) > LONGEST_SONG_S * SAMPLE_RATE:
-        raise InputError(f"{file}: longer than {LONGEST_SONG_S // 60} minutes; cut out the part to dance to.")
-    return Song(samples, SAMPLE_RATE, str(file))
+    samples = bytearray()  # it grows in place, where joining pieces would hold the song twice
+    for piece in _decoded(file, SAMPLE_RATE):
+        samples += to_mono(piece).tobytes()
+        if len(samples) > (LONGEST_MEDIA_S + 1) * SAMPLE_RATE * piece.itemsize:
+            raise too_long(file)
+    return Song(np.frombuffer(samples, np.float32), SAMPLE_RATE, str(file))

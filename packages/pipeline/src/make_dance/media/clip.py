@@ -1,20 +1,34 @@
-"""Videos in: upright, with square pixels and an even frame rate, one frame at a time."""
+"""Videos in: upright, in standard range, with square pixels and an even frame rate, one frame at a time."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from dance_common import InputError
 from dance_common.files import PathLike, existing_file
-from make_dance.media.ffmpeg_process import FfmpegError, running, source
-from make_dance.media.video import Frame
+from make_dance.media.ffmpeg_process import (
+    FIRST_PICTURE,
+    LONGEST_MEDIA_S,
+    FfmpegError,
+    check_length,
+    describe,
+    read_pieces,
+    source,
+    too_long,
+)
+from make_dance.media.video import FPS_LIMITS, Frame
 
-LONGEST_SIDE_PX, HIGHEST_FPS, LONGEST_CLIP_S = 1920, 60, 1800  # larger and faster clips are reduced on reading
+LONGEST_SIDE_PX, HIGHEST_FPS = 1920, 60  # larger and faster clips are reduced on reading
+FASTEST_CAMERA_FPS, UNEVEN_FPS = 240, 30  # a rate above the first is the clock of a clip with uneven frames
+HDR_COLOURS = re.compile(r"bt2020\w*/bt2020/(arib-std-b67|smpte2084)")
+PAPER_WHITE_NITS = 203  # ITU-R BT.2408
+HIGHLIGHTS_FROM = 0.7  # of white, in linear light: darker tones are kept as they are
 
 
 @dataclass(frozen=True)
@@ -22,36 +36,50 @@ class Clip:
     path: Path
     size: tuple[int, int]
     fps: Fraction
+    is_hdr: bool = False
 
     def frames(self) -> Iterator[Frame]:
         width, height = self.size
-        picture = source(self.path)["V:0"].filter("fps", self.fps, start_time=0).filter("scale", width, height)
+        picture = source(self.path)[FIRST_PICTURE].filter("fps", self.fps).filter("scale", width, height)
+        picture = _tone_mapped(picture) if self.is_hdr else picture
+        # The output's rate, unlike the filter's `start_time`, stays right where a clip changes its size midway.
+        output = {"format": "rawvideo", "pix_fmt": "rgb24", "r": self.fps, "fps_mode": "cfr"}
         try:
-            with running(picture.output("pipe:", format="rawvideo", pix_fmt="rgb24")) as process:
-                assert process.stdout
-                for index, pixels in enumerate(iter(partial(process.stdout.read, width * height * 3), b"")):
-                    if index > LONGEST_CLIP_S * self.fps:
-                        raise InputError(f"{self.path}: longer than {LONGEST_CLIP_S // 60} minutes; cut out the dance.")
+            for index, pixels in enumerate(read_pieces(picture, width * height * 3, **output)):
+                if index > (LONGEST_MEDIA_S + 1) * self.fps:
+                    raise too_long(self.path)
+                if len(pixels) == width * height * 3:  # or else ffmpeg has died, which is raised next
                     yield np.frombuffer(pixels, np.uint8).reshape(height, width, 3)
         except FfmpegError as error:
             raise InputError(f"{self.path}: the video is damaged ({error}); export it again.") from error
 
     def count_frames(self) -> int:
         """By decoding it, small: containers misstate their length."""
-        return sum(1 for _ in replace(self, size=(16, 16)).frames())
+        return sum(1 for _ in replace(self, size=(16, 16), is_hdr=False).frames())
+
+
+def _tone_mapped(picture: Any) -> Any:
+    """Phones film in HDR, which looks washed out if it is read as ordinary video."""
+    light = picture.filter("zscale", transfer="linear", npl=PAPER_WHITE_NITS).filter("format", "gbrpf32le")
+    mapped = light.filter("zscale", primaries="bt709").filter("tonemap", "mobius", param=HIGHLIGHTS_FROM, desat=0)
+    return mapped.filter("zscale", transfer="bt709").filter("format", "gbrp")
 
 
 def open_clip(path: PathLike) -> Clip:
-    """There is no ffprobe, so the size and rate are read from the header of one decoded frame."""
+    """The size and rate are read from the header of one decoded frame, in which the rotation has been applied."""
     file = existing_file(path, "video")
-    try:
-        with running(source(file)["V:0"].output("pipe:", format="yuv4mpegpipe", pix_fmt="gray", vframes=1)) as process:
-            header = re.match(rb"YUV4MPEG2 W(\d+) H(\d+) F(\d+):(\d+) I. A(\d+):(\d+)", process.communicate()[0])
-    except FfmpegError:
-        header = None
+    description, header = describe(file), None
+    with suppress(FfmpegError):
+        first = read_pieces(source(file)[FIRST_PICTURE], 2**20, format="yuv4mpegpipe", pix_fmt="gray", vframes=1)
+        header = re.match(rb"YUV4MPEG2 W(\d+) H(\d+) F(\d+):(\d+) I. A(\d+):(\d+)", b"".join(first))
+    if not header and "exceeds" in description:
+        raise InputError(f"{file}: its frames are larger than 8K; export it at a smaller size.")
     if not header:
         raise InputError(f"{file}: it has no video that can be read; give an mp4, mov or webm file.")
+    check_length(file, FIRST_PICTURE, description)
     width, height, frames, seconds, pixel_width, pixel_height = map(int, header.groups())
     size = np.array([width * (pixel_width / pixel_height if pixel_width else 1), height])
-    width, height = (size * min(LONGEST_SIDE_PX / size.max(), 1) / 2).round().astype(int).tolist()
-    return Clip(file, (2 * width, 2 * height), min(Fraction(frames, seconds), Fraction(HIGHEST_FPS)))
+    width, height = (size * min(LONGEST_SIDE_PX / size.max(), 1) / 2).round().clip(min=1).astype(int).tolist()
+    fps = Fraction(frames, seconds) if frames <= FASTEST_CAMERA_FPS * seconds else Fraction(UNEVEN_FPS)
+    fps = min(max(fps, Fraction(FPS_LIMITS[0])), Fraction(HIGHEST_FPS))
+    return Clip(file, (2 * width, 2 * height), fps, bool(HDR_COLOURS.search(description)))

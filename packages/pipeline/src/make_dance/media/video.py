@@ -10,25 +10,23 @@ import numpy as np
 from jaxtyping import UInt8
 
 from dance_common import InputError
-from dance_common.files import PathLike, atomic_write, writable_file
-from make_dance.media.audio import SoundTrack, sound_of
-from make_dance.media.ffmpeg_process import FfmpegError, running
+from dance_common.files import PathLike, atomic_write, scratch_file, writable_file
+from make_dance.media.audio import RUN_IN_SAMPLES, SoundTrack
+from make_dance.media.ffmpeg_process import FIRST_SOUND, FfmpegError, feed, source
 
 Frame = UInt8[np.ndarray, "height width 3"]
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v")
 SIDE_LIMITS_PX, FPS_LIMITS = (64, 4096), (1, 120)
-AUDIO_RATE = 48_000
-AAC_DELAY_SAMPLES = 1024
+AUDIO_RATE, AAC_DELAY_SAMPLES = 48_000, RUN_IN_SAMPLES["aac"]
 AI_NOTICE = "AI-generated with make-dance (IPTC digital source type: compositeWithTrainedAlgorithmicMedia)"
-PICTURE = {"vcodec": "libx264", "preset": "veryfast", "crf": 19, "pix_fmt": "yuv420p"}
+PICTURE = {"vcodec": "libx264", "preset": "veryfast", "crf": 19, "bf": 0, "pix_fmt": "yuv420p"}
 COLOUR = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "bt709"}
-SOUND = {"acodec": "aac", "audio_bitrate": "192k", "ac": 2}
+SOUND = {"acodec": "aac", "audio_bitrate": "192k"}
 # Instagram refuses edit lists. Without one, B-frames would delay the picture and AAC's run-in the sound.
 CONTAINER = {
     "format": "mp4",
     "movflags": "+faststart",
     "use_editlist": 0,
-    "bf": 0,
     "map_metadata": -1,
     "map_chapters": -1,
 }
@@ -44,7 +42,7 @@ def writable_video(path: PathLike, inputs: Iterable[PathLike | None]) -> Path:
 def frame_size(size: str | tuple[int, int], photo_size: tuple[int, int]) -> tuple[int, int]:
     """From `WIDTHxHEIGHT` or `photo`. H.264 in yuv420p needs even sides, so an odd one loses a pixel."""
     text = size if isinstance(size, str) else "{}x{}".format(*size)
-    typed = re.fullmatch(r"\s*(\d+)\s*[xX\u00d7]\s*(\d+)\s*", text)
+    typed = re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7]\s*(\d{1,9})\s*", text)
     width, height = map(int, typed.groups()) if typed else photo_size if text == "photo" else (0, 0)
     shortest, longest = SIDE_LIMITS_PX
     if min(width, height) < shortest or max(width, height) > longest:
@@ -58,34 +56,31 @@ def check_rate(fps: float) -> float:
     return fps
 
 
+def _encode_sound(sound: SoundTrack, seconds: float, path: Path) -> None:
+    """AAC's run-in takes the place of the first samples, so that all the others are on time."""
+    last = max(round(seconds * AUDIO_RATE), 2 * AAC_DELAY_SAMPLES)
+    samples = ffmpeg.input("pipe:", format="f32le", ar=AUDIO_RATE, ac=2)
+    on_time = samples.filter("asetpts", f"(N+{AAC_DELAY_SAMPLES})/SR/TB")
+    feed(on_time.output(f"file:{path}", **SOUND, **CONTAINER), sound.pieces(AUDIO_RATE, AAC_DELAY_SAMPLES, last))
+
+
 def write_video(
     path: Path, frames: Iterable[Frame], count: int, size: tuple[int, int], fps: float, sound: SoundTrack | None
 ) -> None:
-    """`frames` are RGB, and there are `count` of them."""
+    """`frames` are RGB, and there are `count` of them. The sound is encoded first, so that its faults show at once."""
     rate = Fraction(fps).limit_denominator(1001)
     picture = ffmpeg.input("pipe:", format="rawvideo", pix_fmt="rgb24", s="{}x{}".format(*size), framerate=rate)
     streams = [
         picture.filter("scale", out_color_matrix="bt709", flags="area+accurate_rnd").filter("setparams", **COLOUR)
     ]
-    if sound:
-        first = round(sound.start * AUDIO_RATE)
-        last = first + max(round(count / fps * AUDIO_RATE), 2 * AAC_DELAY_SAMPLES)
-        padded = sound_of(sound.path).filter("aresample", AUDIO_RATE).filter("apad", whole_len=last)
-        streams.append(
-            padded.filter("atrim", start_sample=first + AAC_DELAY_SAMPLES, end_sample=last).filter(
-                "asetpts", f"(N+{AAC_DELAY_SAMPLES})/SR/TB"
-            )
-        )
-    with atomic_write(path) as partial:
-        output = ffmpeg.output(
-            *streams, f"file:{partial}", metadata=f"comment={AI_NOTICE}", **PICTURE, **SOUND, **CONTAINER
-        )
-        try:
-            with running(output) as process:
-                assert process.stdin
-                for frame in frames:
-                    process.stdin.write(np.ascontiguousarray(frame).data)
-        except FfmpegError as error:
-            raise InputError(
-                f"{path}: the video could not be written ({error}); check the disk's free space."
-            ) from error
+    try:
+        with atomic_write(path) as partial, scratch_file(Path(path)) as encoded_sound:
+            if sound:
+                _encode_sound(sound, count / fps, encoded_sound)
+                streams.append(source(encoded_sound)[FIRST_SOUND])
+            options = {"metadata": f"comment={AI_NOTICE}", "acodec": "copy", **PICTURE, **CONTAINER}
+            feed(ffmpeg.output(*streams, f"file:{partial}", **options), frames)
+    except FfmpegError as error:
+        raise InputError(
+            f"{path}: the video could not be written ({error}); check the free space on the disk and in memory."
+        ) from error
