@@ -10,6 +10,9 @@ from imageio_ffmpeg import get_ffmpeg_exe, read_frames
 from beatit_core import Motion
 from beatit_core.motion.rhythm import joint_speed
 
+TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+
 
 def ffmpeg(*arguments):
     return subprocess.run([get_ffmpeg_exe(), "-y", *map(str, arguments)], capture_output=True, check=True)

@@ -6,7 +6,6 @@ size changes nothing, and under torchrun each process does its share.
 """
 
 import logging
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
@@ -20,6 +19,7 @@ from jaxtyping import UInt8
 from PIL import Image
 from torch import distributed
 
+from dance_common.devices import place, teamwork
 from dance_common.files import atomic_write
 from disco_core import preprocess
 from disco_core.config import Runtime, Sampling
@@ -27,7 +27,6 @@ from disco_core.model.denoiser import Latents
 from disco_core.pipeline import DiscoPipeline, EncodedPerson
 from disco_core.runtime import batch_size, seconds_per_frame
 
-LONGEST_WAIT = timedelta(days=7)  # for the other processes
 log = logging.getLogger(__name__)
 
 
@@ -103,13 +102,15 @@ class Render:
 
     def run(self, progress: Callable[[int, int], None]) -> None:
         """Render this process's share of what is not yet stored, and wait for the others."""
-        rank, processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
-        if processes > 1:
-            distributed.init_process_group("gloo", timeout=LONGEST_WAIT)
-            leaders = [str(self.folder)]
-            distributed.broadcast_object_list(leaders)
-            self.folder = Path(leaders[0])
-        share = self.takes[rank::processes]
+        rank, processes = place()
+        with teamwork():
+            if processes > 1:
+                leaders = [str(self.folder)]
+                distributed.broadcast_object_list(leaders)
+                self.folder = Path(leaders[0])
+            self._run_share(self.takes[rank::processes], progress)
+
+    def _run_share(self, share: list[range], progress: Callable[[int, int], None]) -> None:
         waiting = [take for take in share if not self._file(take).exists()]
         person = self.pipeline.encode_person(preprocess.prepare_foreground(*self.shots.person()))
         if len(waiting) < len(share):
@@ -128,9 +129,6 @@ class Render:
                     raise
                 count //= 2
         progress(len(share), len(share))
-        if processes > 1:
-            distributed.barrier()
-            distributed.destroy_process_group()
 
     def frames(self) -> Iterator[UInt8[np.ndarray, "size size 3"]]:
         """The stored frames in order. Where windows overlap, the earlier fades into the later."""

@@ -1,16 +1,27 @@
 """The dance options that `make-dance` and `beatit generate` share, as users give them: text and file names."""
 
+import os
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 from beatit_core import BeatIt, Direction, Motion, Song
+from beatit_core.choreographer import DEFAULT_MODEL
 from beatit_core.keyframes import read_keyframes
+from beatit_core.model.checkpoint import WEIGHTS_FILE
+from beatit_core.model.denoiser import DanceModel
 from beatit_core.model.sampling import SamplingConfig
 from beatit_core.music.beat_files import read_beats
 from dance_common.files import PathLike
 from dance_common.text import parse_seconds
 from make_dance.progress import Report
+
+
+@lru_cache(maxsize=2)
+def _loaded(name: PathLike, device: str, version: tuple[Path, int] | None) -> DanceModel:
+    """Kept for the next dance. `version` tells apart folders of one name, and a model from its further training."""
+    return BeatIt.from_pretrained(name, device=device).model
 
 
 @dataclass(frozen=True)
@@ -42,7 +53,9 @@ class DanceOptions:
         )
 
     def dance(self, song: Song, direction: Direction, sampling: SamplingConfig, report: Report) -> Motion:
-        named = () if self.dance_model is None else (self.dance_model,)
-        choreographer = BeatIt.from_pretrained(*named, device=self.device or "cpu", sampling=sampling)
+        name = DEFAULT_MODEL if self.dance_model is None else self.dance_model
+        weights = Path(name) / WEIGHTS_FILE
+        version = (weights.resolve(), weights.stat().st_mtime_ns) if os.path.isfile(weights) else None
+        choreographer = BeatIt(_loaded(name, self.device or "cpu", version), sampling)
         report("Dancing", 0, sampling.steps)
         return choreographer.dance(song, direction, self.seed, partial(report, "Dancing"))

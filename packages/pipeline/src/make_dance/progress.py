@@ -12,6 +12,10 @@ Report = Callable[[str, int, int], None]
 """Called with the name of a stage, the work done in it, and its work in all."""
 
 
+class Cancelled(Exception):
+    """Raised by a report to abandon the work, of which nothing is then kept."""
+
+
 def silent(stage: str, done: int, total: int) -> None:
     """The report that goes nowhere."""
 
@@ -24,8 +28,8 @@ def counted(items: Iterable[Item], total: int, stage: str, report: Report) -> It
 
 
 @contextmanager
-def progress_bars() -> Iterator[Report]:
-    """Bars that vanish if the work fails, so that an error stands alone."""
+def progress_bars(*, in_logs: bool = True) -> Iterator[Report]:
+    """Bars that vanish if the work fails, so that an error stands alone. A log gets their last state, if anything."""
     console, tasks = Console(stderr=True), {}
     columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn(elapsed_when_finished=True)
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
@@ -36,5 +40,5 @@ def progress_bars() -> Iterator[Report]:
             bars.update(tasks[stage], completed=done, total=total)
 
         yield report
-    if not console.is_terminal:
+    if in_logs and not console.is_terminal:
         console.print(bars.get_renderable())

@@ -89,7 +89,9 @@ def render(motion: Motion, surface: Surface) -> Iterator[Frame]:
     try:
         paint = pyrender_painter(faces, camera)
     except Exception as error:  # each platform's OpenGL fails in a way of its own
-        log.info("Drawing the preview without pyrender (%s).", " ".join(str(error).split())[:80])
+        is_missing = isinstance(error, ModuleNotFoundError) and error.name == "pyrender"
+        cause = "for it, run pip install '.[preview]' in the project's folder" if is_missing else str(error)
+        log.info("Drawing the preview without pyrender (%s).", " ".join(cause.split())[:80])
         paint = plain_painter(faces, camera)
     floor = studio_floor(camera)
     for index, joints in enumerate(motion.joints):

@@ -1,0 +1,139 @@
+"""Job tables: a CSV file with a row for each video, and a column for each option."""
+
+import csv
+import difflib
+import io
+import logging
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from beatit_core.model.checkpoint import SHIPPED_MODELS
+from dance_common import InputError
+from dance_common.files import PathLike
+from dance_common.text import LARGEST_LIST_MB, read_text
+
+SOURCES = ("photo", "song", "video", "motion")
+INPUTS = (*SOURCES, "background", "beats", "keyframes")
+OUTPUTS = ("output", "keep")
+PATHS = (*INPUTS, *OUTPUTS, "model", "dance_model")
+WHOLE_NUMBERS, NUMBERS, TIMES = ("person", "seed", "every"), ("bpm", "accent", "fps"), ("start", "duration")
+WORDS = ("style", "size", "renderer", "preset", "device")
+COLUMNS = (*PATHS, *WHOLE_NUMBERS, *NUMBERS, *TIMES, *WORDS, "set")
+SEPARATORS = ",;\t|"
+TYPO_LIKENESS = 0.75
+THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
+TIME_OF_DAY = re.compile(r"\d+:\d\d:00( [AP]M)?", re.IGNORECASE)  # what a spreadsheet makes of 1:05
+log = logging.getLogger(__name__)
+
+
+def _column(heading: str) -> str:
+    name = re.sub(r"[-\s]+", "_", heading.lower().strip("#- \t\xa0\ufeff"))
+    return "output" if name == "o" else name
+
+
+def _path(cell: str, folder: Path) -> Path:
+    """A backslash is Windows' separator, unless a file really has it in its name."""
+    return folder / (cell if os.path.exists(folder / cell) else os.path.expanduser(cell.replace("\\", "/")))
+
+
+@dataclass(frozen=True)
+class Row:
+    table: Path
+    line: int
+    separator: str
+    columns: list[str]
+    cells: list[str]
+
+    @property
+    def filled(self) -> dict[str, str]:
+        return {name: cell for name, cell in zip(self.columns, self.cells, strict=False) if cell and name in COLUMNS}
+
+    def _number(self, name: str, cell: str) -> float:
+        whole = name in WHOLE_NUMBERS
+        if THOUSANDS_OR_DECIMALS.fullmatch(cell) and (whole or self.separator != ";"):
+            raise InputError(f"{name}: {cell!r} could be thousands or decimals; write it without the comma.")
+        with suppress(ValueError):
+            return int(re.sub(r"[.,]0{1,2}$", "", cell)) if whole else float(cell.replace(",", "."))
+        raise InputError(f"{name}: {cell!r:.40} is not a {'whole ' * whole}number; give one, or leave the cell empty.")
+
+    def _value(self, name: str, cell: str, output_folder: Path) -> Any:
+        is_shipped = name == "dance_model" and cell in os.listdir(SHIPPED_MODELS)
+        if name in WORDS or is_shipped or (name, cell.lower()) == ("background", "blur"):
+            return cell.lower()
+        if name in PATHS:
+            return _path(cell, output_folder if name in OUTPUTS else self.table.parent)
+        if name in TIMES and TIME_OF_DAY.fullmatch(cell) and re.search("[1-9]", cell):
+            raise InputError(f"{name}: {cell!r} may be a spreadsheet's time of day; give seconds, such as 65.")
+        if name in TIMES and ":" in cell:
+            return cell.replace(",", ".")
+        return cell.split() if name == "set" else self._number(name, cell)
+
+    def options(self, output_folder: Path) -> dict[str, Any]:
+        """As the keywords of `make_dance`."""
+        if any(cell for name, cell in zip_longest(self.columns, self.cells) if not name):
+            raise InputError(f"it has a cell under no heading; put quotes round a name with {self.separator!r} in it.")
+        return {
+            "overrides" if name == "set" else name: self._value(name, cell, output_folder)
+            for name, cell in self.filled.items()
+        }
+
+
+def _find_heading(file: Path, lines: list[str]) -> tuple[int, str]:
+    """The first line that names a column, so not a title above it; and the separator that finds the most there."""
+    for index, line in enumerate(lines):
+        counts = {
+            separator: sum(_column(cell.strip().strip('"')) in COLUMNS for cell in line.split(separator))
+            for separator in SEPARATORS
+        }
+        if any(counts.values()):
+            return index, max(counts, key=counts.__getitem__)
+    raise InputError(f"{file}: no line names its columns; begin it with one such as photo,song,output.")
+
+
+def _check_columns(where: str, columns: list[str]) -> None:
+    for name in filter(None, columns):
+        if name in COLUMNS:
+            if columns.count(name) > 1:
+                raise InputError(f"{where}: there are two {name} columns; remove one.")
+        elif alike := difflib.get_close_matches(name, set(COLUMNS) - set(columns), 1, TYPO_LIKENESS):
+            raise InputError(f"{where}: there is no column {name!r}; write {alike[0]}, or name it less like an option.")
+        else:
+            log.warning("%s: passing over the column %.40r, which is not an option.", where, name)
+
+
+def _records(file: Path, lines: list[str], first: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each with the number of the line on which it begins."""
+    reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True, strict=True)
+    line = first + 1
+    try:
+        for cells in reader:
+            yield line, [cell.strip() for cell in cells]
+            line = first + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{file}, line {line}: not a row of a table ({error}); check its quotes.") from error
+
+
+def read_rows(path: PathLike) -> list[Row]:
+    """Empty rows, comments and a repeated heading are left out. A row's own faults wait for `Row.options`."""
+    file, text = read_text(path, "job table", LARGEST_LIST_MB)
+    lines = io.StringIO(text).readlines()
+    first, separator = _find_heading(file, lines)
+    records = _records(file, lines, first, separator)
+    columns = list(map(_column, next(records)[1]))
+    _check_columns(f"{file}, line {first + 1}", columns)
+    rows = [
+        Row(file, line, separator, columns, cells)
+        for line, cells in records
+        if any(cells)
+        and list(map(_column, cells)) != columns
+        and (not cells[0].startswith("#") or os.path.exists(file.parent / cells[0]))
+    ]
+    if not rows:
+        raise InputError(f"{file}: it has no rows under its heading; add one for each video.")
+    return rows
