@@ -9,6 +9,9 @@ from dance_common.cache import cache_folder
 
 PRESETS = ("default", "fast", "reference")
 Unconditional = Literal["zero-image", "zero-tokens"]
+TokenKind = Literal["local", "global", "local+vae"]
+Routing = Literal["split", "controlnet", "attention"]
+"""DISCO splits a photo into person and background. The paper's ablations send all of it one way or the other."""
 AUTHORS_GUIDANCE: dict[Unconditional, float] = {"zero-image": 1.5, "zero-tokens": 3.0}
 
 

@@ -50,11 +50,14 @@ class DiscoPipeline(DiffusionPipeline):
         unconditional: str = "zero-image",
         released: bool = False,
         format_version: int = FORMAT_VERSION,
+        routing: str = "split",
     ) -> None:
         """`unconditional` is `zero-image` for a model trained with guidance, `zero-tokens` for one trained without."""
         super().__init__()
         self.register_modules(denoiser=denoiser, reference_encoder=reference_encoder, vae=vae, scheduler=scheduler)
-        self.register_to_config(unconditional=unconditional, released=released, format_version=format_version)
+        self.register_to_config(
+            unconditional=unconditional, released=released, format_version=format_version, routing=routing
+        )
 
     @classmethod
     def from_architecture(
@@ -77,7 +80,7 @@ class DiscoPipeline(DiffusionPipeline):
         """The side of the square pictures that the model was trained on."""
         return int(self.vae.config.sample_size)
 
-    def _placed(self, values: Tensor) -> Tensor:
+    def placed(self, values: Tensor) -> Tensor:
         return values.to(self._execution_device, self.denoiser.dtype)
 
     def noise(
@@ -92,28 +95,38 @@ class DiscoPipeline(DiffusionPipeline):
             ).transpose(0, 1)
         return randn_tensor(shape, generator, self._execution_device, torch.float32)
 
+    def tokens(self, foreground: Pictures) -> Tokens:
+        """Of several people at once, and with a gradient for the projection."""
+        with_vae = self.reference_encoder.config.tokens == "local+vae"
+        latents = self.encode_pictures(preprocess.for_vae(foreground)) if with_vae else None
+        return self.reference_encoder(self.placed(foreground), latents)
+
     @torch.no_grad()
     def encode_person(self, foreground: Pictures, unconditional: Unconditional | None = None) -> EncodedPerson:
-        mode, person = unconditional or self.config.unconditional, self._placed(foreground)
-        if len(person) != 1 or mode not in AUTHORS_GUIDANCE:
+        mode = unconditional or self.config.unconditional
+        if len(foreground) != 1 or mode not in AUTHORS_GUIDANCE:
             raise ValueError(f"Give one foreground, and {' or '.join(AUTHORS_GUIDANCE)} for the unconditional mode.")
-        tokens = self.reference_encoder(person)
-        nobody = self.reference_encoder(torch.zeros_like(person)) if mode == "zero-image" else torch.zeros_like(tokens)
+        tokens = self.tokens(foreground)
+        nobody = self.tokens(torch.zeros_like(foreground)) if mode == "zero-image" else torch.zeros_like(tokens)
         return EncodedPerson(tokens, nobody, AUTHORS_GUIDANCE[mode])
 
     @torch.no_grad()
+    def posterior(self, pictures: Pictures) -> Float[Tensor, "frames 2 4 height width"]:
+        """The mean and the deviation of the latents."""
+        latents = self.vae.encode(self.placed(pictures)).latent_dist
+        return torch.stack([latents.mean, latents.std], dim=1) * self.vae.config.scaling_factor
+
     def encode_pictures(self, pictures: Pictures, vae_noise: Latents | None = None) -> Latents:
         """The VAE's mean or, with `vae_noise`, a sample."""
-        posterior = self.vae.encode(self._placed(pictures)).latent_dist
-        latents = posterior.mean if vae_noise is None else posterior.mean + posterior.std * self._placed(vae_noise)
-        return latents * self.vae.config.scaling_factor
+        mean, deviation = self.posterior(pictures).unbind(dim=1)
+        return mean if vae_noise is None else mean + deviation * self.placed(vae_noise)
 
     @torch.no_grad()
     def decode(self, latents: Latents) -> Pictures:
         """In [0, 1]. One frame at a time, since decoding takes far more memory than denoising."""
         frames = [
             self.vae.decode(one).sample.float()
-            for one in self._placed(latents / self.vae.config.scaling_factor).split(1)
+            for one in self.placed(latents / self.vae.config.scaling_factor).split(1)
         ]
         return (torch.cat(frames) / 2 + 0.5).clamp(0, 1)
 
@@ -138,7 +151,7 @@ class DiscoPipeline(DiffusionPipeline):
     ) -> Latents:
         """From encoded inputs, which a long video computes only once. `start` is needed for a strength below 1."""
         controls = self.denoiser.embed(
-            self._placed(poses), self._placed(background), sampling.pose_scale, sampling.background_scale
+            self.placed(poses), self.placed(background), sampling.pose_scale, sampling.background_scale
         )
         guidance = person.guidance if sampling.guidance is None else sampling.guidance
         solver, plan = self._solver(sampling), sampling.plan(guidance)
@@ -149,7 +162,7 @@ class DiscoPipeline(DiffusionPipeline):
             latents = solver.add_noise(start.float(), latents, solver.timesteps[plan[0][0]][None])
         branches = (person.tokens, Reusable()), (person.unconditional_tokens, Reusable())
         for step, is_guided, is_whole in plan:
-            timestep, noisy = solver.timesteps[step], self._placed(latents)
+            timestep, noisy = solver.timesteps[step], self.placed(latents)
             predicted, *unguided = (
                 (
                     self.denoiser(noisy, timestep, tokens, controls, kept)
@@ -188,6 +201,9 @@ class DiscoPipeline(DiffusionPipeline):
         Frames lie on the first axis; a temporal model takes them as one clip. `output_type` is pil, np, pt or latent.
         `start_frames` are in [-1, 1]. Further keywords, such as `pose_scale`, are the fields of `Sampling`.
         """
+        if self.config.routing != "split" and isinstance(foreground, Image) and isinstance(background, Image):
+            whole = preprocess.pasted(foreground, mask, background)
+            foreground, background = preprocess.route_whole(whole, self.config.routing, self.resolution)
         if not isinstance(foreground, Tensor):
             foreground = preprocess.prepare_foreground(foreground, mask)
         if not isinstance(background, Tensor):

@@ -7,6 +7,8 @@ from PIL import Image
 from PIL.Image import Resampling
 from torch import Tensor
 
+from disco_core.config import Routing
+
 Prepared = Float[Tensor, "1 3 size size"]
 CLIP_PX = 224
 CLIP_MEAN, CLIP_DEVIATION = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
@@ -30,9 +32,14 @@ def _mask(
     return (soft >= HARD_MASK_THRESHOLD).float() if hard else soft
 
 
+def square(image: Image.Image, size: int) -> Image.Image:
+    """The centre square, at that size."""
+    return _square(image.convert("RGB")).resize((size, size), Resampling.BILINEAR)
+
+
 def prepare_pose(drawing: Image.Image, size: int) -> Prepared:
     """In [0, 1]."""
-    return _tensor(_square(drawing.convert("RGB")).resize((size, size), Resampling.BILINEAR))
+    return _tensor(square(drawing, size))
 
 
 def prepare_picture(image: Image.Image, size: int) -> Prepared:
@@ -51,3 +58,28 @@ def prepare_foreground(image: Image.Image, mask: Image.Image | None, *, hard_mas
     resized = torch.nn.functional.interpolate(_tensor(_square(image.convert("RGB"))), CLIP_PX, mode="bicubic")
     normalised = (resized - torch.tensor(CLIP_MEAN)[:, None, None]) / torch.tensor(CLIP_DEVIATION)[:, None, None]
     return normalised if mask is None else normalised * _mask(mask, image, CLIP_PX, Resampling.BICUBIC, hard_mask)
+
+
+def for_vae(foreground: Prepared) -> Prepared:
+    """From CLIP's range to [-1, 1]."""
+    deviation, mean = (foreground.new_tensor(values)[:, None, None] for values in (CLIP_DEVIATION, CLIP_MEAN))
+    return (foreground * deviation + mean) * 2 - 1
+
+
+def prepare_matte(mask: Image.Image, size: int) -> Float[Tensor, "1 1 size size"]:
+    return _mask(mask, mask, size, Resampling.BILINEAR, hard=False)
+
+
+def pasted(person: Image.Image, mask: Image.Image | None, background: Image.Image) -> Image.Image:
+    """The centre square of the person, on that of the background."""
+    front = _square(person.convert("RGB"))
+    if mask is None:
+        return front
+    behind = _square(background.convert("RGB")).resize(front.size)
+    return Image.composite(front, behind, _square(mask.convert("L").resize(person.size)))
+
+
+def route_whole(photo: Image.Image, routing: Routing, size: int) -> tuple[Prepared, Prepared]:
+    """The foreground and the background of a model that takes the whole photo as one, and nothing as the other."""
+    foreground, background = prepare_foreground(photo, None), prepare_picture(photo, size)
+    return foreground * (routing == "attention"), background * (routing == "controlnet")

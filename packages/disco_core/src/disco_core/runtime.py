@@ -28,14 +28,25 @@ def choose_device(name: str | None) -> torch.device:
     return checked_device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if name == "cuda" else name)
 
 
-def load_pipeline(folder: Path, device: torch.device, runtime: Runtime) -> DiscoPipeline:
+def precision_on(device: torch.device, runtime: Runtime) -> str:
     automatic = "float32" if device.type == "cpu" else "float16"
+    return automatic if runtime.precision == "auto" else runtime.precision
+
+
+def read_pipeline(folder: Path, precision: str) -> DiscoPipeline:
     diffusers_logging.disable_progress_bar()
     try:
-        precision = getattr(torch, automatic if runtime.precision == "auto" else runtime.precision)
-        pipeline = DiscoPipeline.from_pretrained(folder, dtype=precision, use_safetensors=True, local_files_only=True)
+        return DiscoPipeline.from_pretrained(
+            folder, dtype=getattr(torch, precision), use_safetensors=True, local_files_only=True
+        )
+    except InputError:
+        raise
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise InputError(f"{folder}: the model is damaged ({str(error).strip()[:80]}); import it again.") from error
+
+
+def load_pipeline(folder: Path, device: torch.device, runtime: Runtime) -> DiscoPipeline:
+    pipeline = read_pipeline(folder, precision_on(device, runtime))
     is_tight = device.type == "cuda" and torch.cuda.mem_get_info(device)[0] < OFFLOAD_BELOW_BYTES
     if device.type != "cpu" and (is_tight if runtime.offload is None else runtime.offload):
         pipeline.enable_model_cpu_offload(device=device)

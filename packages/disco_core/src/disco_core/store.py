@@ -1,12 +1,17 @@
-"""What can be told about a model folder without loading diffusers."""
+"""Model folders. Telling what one holds does not load diffusers."""
 
 import json
+import shutil
+import tempfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dance_common import InputError
 from dance_common.files import PathLike
 from disco_core.config import imported_model_folder
+
+if TYPE_CHECKING:
+    from disco_core.pipeline import DiscoPipeline
 
 MODEL_INDEX = "model_index.json"
 FORMAT_VERSION = 1
@@ -16,6 +21,7 @@ COMPONENTS = {
     "vae": ["diffusers", "AutoencoderKL"],
     "scheduler": ["diffusers", "DDIMScheduler"],
 }
+WITH_NAMED_VAE = COMPONENTS | {"vae": ["disco_core.model.named", "NamedVae"]}
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -28,7 +34,18 @@ def _read(path: Path) -> dict[str, Any]:
 def read_model_index(folder: Path) -> dict[str, Any] | None:
     """None unless the folder is a DISCO model that names only our classes: diffusers imports whatever it names."""
     index = _read(folder / MODEL_INDEX)
-    return index if {name: value for name, value in index.items() if isinstance(value, list)} == COMPONENTS else None
+    classes = {name: value for name, value in index.items() if isinstance(value, list)}
+    return index if classes in (COMPONENTS, WITH_NAMED_VAE) else None
+
+
+def save_model(pipeline: "DiscoPipeline", folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.absolute().parent) as partial:
+        pipeline.save_pretrained(partial, max_shard_size="500MB")  # loading maps one shard at a time
+        (folder / MODEL_INDEX).unlink(missing_ok=True)  # it goes first and comes last, so half a model never loads
+        for entry in sorted(Path(partial).iterdir(), key=lambda entry: entry.name == MODEL_INDEX):
+            shutil.rmtree(folder / entry.name, ignore_errors=True)
+            shutil.move(entry, folder)
 
 
 def _follows_poses(folder: Path) -> bool:
@@ -41,7 +58,7 @@ def has_released_model() -> bool:
     return bool((read_model_index(folder) or {}).get("released")) and _follows_poses(folder)
 
 
-def find_model(given: PathLike | None) -> Path:
+def find_model(given: PathLike | None, *, ablations: bool = False) -> Path:
     """The folder of a model that can be posed: the given one, or else the imported one."""
     folder = imported_model_folder() if given is None else Path(given)
     index = read_model_index(folder)
@@ -55,4 +72,6 @@ def find_model(given: PathLike | None) -> Path:
         raise InputError(
             f"{folder}: this is the pre-training model, which takes no pose; import an image or temporal one."
         )
+    if index.get("routing", "split") != "split" and not ablations:
+        raise InputError(f"{folder}: this ablation takes no separate background; score it with `disco eval`.")
     return folder

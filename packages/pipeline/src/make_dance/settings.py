@@ -16,6 +16,7 @@ from beatit_core.model.sampling import SamplingConfig
 from beatit_core.training.config import TrainingConfig
 from dance_common import InputError
 from disco_core.config import PRESETS, Runtime, Sampling
+from disco_core.training import config as disco
 from make_dance.stage.config import StageConfig
 
 Schema = TypeVar("Schema")
@@ -33,6 +34,13 @@ class Settings:
 class TrainingSettings:
     dance_model: ModelConfig
     dance_training: TrainingConfig
+
+
+@dataclass(frozen=True)
+class DiscoTrainingSettings:
+    disco_model: disco.ModelConfig
+    disco_data: disco.DataConfig
+    disco_training: disco.TrainingConfig
 
 
 def _compose(name: str, schema: type[Schema], overrides: Sequence[str]) -> Schema:
@@ -69,3 +77,11 @@ def load_settings(overrides: Sequence[str] = (), preset: str = "default") -> Set
 
 def load_training_settings(overrides: Sequence[str] = ()) -> TrainingSettings:
     return _compose("train_dance", TrainingSettings, overrides)
+
+
+def load_disco_training_settings(config: str, stage: str, overrides: Sequence[str] = ()) -> DiscoTrainingSettings:
+    for option, given, known in (("--config", config, ("paper", "compact")), ("--stage", stage, disco.STAGES)):
+        if given not in known:
+            raise InputError(f"{option} {given}: there is none of that name; choose from {', '.join(known)}.")
+    groups = [f"disco_model={config}", f"disco_data={config}", f"disco_training={config}_{stage}"]
+    return _compose("train_disco", DiscoTrainingSettings, [*groups, *overrides])

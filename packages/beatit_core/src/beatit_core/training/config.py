@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from beatit_core.model.config import EstimatorConfig
+from dance_common.training_config import OptimisationConfig
 
 
 @dataclass(frozen=True)
@@ -31,18 +32,8 @@ class Dropout:
 
 
 @dataclass(frozen=True)
-class TrainingConfig:
-    steps: int = 200_000
+class TrainingConfig(OptimisationConfig):
     estimator_steps: int = 20_000
-    batch_size: int = 64
-    """On each device."""
-    optimizer: str = "adam"
-    """`adam`, or `muon` for the transformer's matrices with Adam for the rest."""
-    learning_rate: float = 2e-4
-    weight_decay: float = 0.0
-    warmup_steps: int = 0
-    decay_share: float = 0.0
-    """The last part of the run, in which the learning rate falls linearly to zero."""
     loss_weights: dict[str, float] = field(
         default_factory=lambda: {
             "simple": 1,
@@ -56,11 +47,3 @@ class TrainingConfig:
     augmentation: Augmentation = field(default_factory=Augmentation)
     dropout: Dropout = field(default_factory=Dropout)
     estimator: EstimatorConfig = field(default_factory=EstimatorConfig)
-    checkpoint_steps: int = 1000
-    seed: int = 0
-    precision: str = "32-true"
-    compile: bool = False
-    accelerator: str = "auto"
-    devices: int = 1
-    nodes: int = 1
-    loader_workers: int = 0

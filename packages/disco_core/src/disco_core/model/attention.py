@@ -1,4 +1,4 @@
-"""Cross-attention to one person, whose keys and values are the same for every frame and every step."""
+"""Cross-attention to a person, whose keys and values are the same for every frame and every step."""
 
 import torch
 from diffusers.models.attention_processor import Attention
@@ -10,8 +10,8 @@ from torch.utils.weak import WeakIdKeyDictionary
 from disco_core.model.reference import Tokens
 
 
-class OnePersonProcessor:
-    """A diffusers attention processor. What it remembers lives only as long as the tokens do."""
+class PersonProcessor:
+    """A diffusers attention processor, for as many frames of each person. It remembers as long as the tokens live."""
 
     def __init__(self) -> None:
         self.remembered = WeakIdKeyDictionary()
@@ -24,7 +24,7 @@ class OnePersonProcessor:
         attention_mask: None = None,
     ) -> Float[Tensor, "frames pixels width"]:
         def heads(values: Tensor) -> Tensor:
-            return values.reshape(1, -1, attn.heads, values.shape[-1] // attn.heads).transpose(1, 2)
+            return values.reshape(len(tokens), -1, attn.heads, values.shape[-1] // attn.heads).transpose(1, 2)
 
         tokens = encoder_hidden_states
         key_value = self.remembered.get(tokens) or (heads(attn.to_k(tokens)), heads(attn.to_v(tokens)))

@@ -9,7 +9,7 @@ from diffusers.utils.accelerate_utils import apply_forward_hook
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from disco_core.model.attention import OnePersonProcessor
+from disco_core.model.attention import PersonProcessor
 from disco_core.model.reference import Tokens
 from disco_core.model.temporal import add_temporal_layers
 
@@ -33,6 +33,8 @@ class Reusable:
 
 
 class DiscoDenoiser(ModelMixin, ConfigMixin):
+    _supports_gradient_checkpointing = True
+
     @register_to_config
     def __init__(
         self, unet_config: dict[str, Any], pose_embedding_channels: list[int], pose: bool = True, temporal: bool = False
@@ -55,7 +57,7 @@ class DiscoDenoiser(ModelMixin, ConfigMixin):
             add_temporal_layers(network)
         for name, module in self.named_modules():
             if name.endswith(".attn2"):
-                module.set_processor(OnePersonProcessor())
+                module.set_processor(PersonProcessor())
 
     @apply_forward_hook
     def embed(
@@ -88,7 +90,7 @@ class DiscoDenoiser(ModelMixin, ConfigMixin):
         controls: dict[str, Control],
         keep: Reusable | None = None,
     ) -> Latents:
-        """The predicted noise. `keep` is filled for `outer_blocks_only`."""
+        """The noise, or whatever else the scheduler says is predicted. `keep` is filled for `outer_blocks_only`."""
         *skips, middle = self.residuals(noisy, timestep, tokens, controls)
         last, kept = self.unet.up_blocks[-1], keep or Reusable()
         kept.residuals = skips[: len(last.resnets)]
@@ -100,7 +102,7 @@ class DiscoDenoiser(ModelMixin, ConfigMixin):
             ).sample
 
     def outer_blocks_only(self, noisy: Latents, timestep: Tensor, tokens: Tokens, kept: Reusable) -> Latents:
-        """The predicted noise at about a fifth of the cost, with the rest taken from an earlier step."""
+        """The prediction at about a fifth of the cost, with the rest taken from an earlier step."""
         unet = self.unet
         shared = {"temb": unet.time_embedding(unet.get_time_embed(noisy, timestep)), "encoder_hidden_states": tokens}
         first = unet.conv_in(noisy)

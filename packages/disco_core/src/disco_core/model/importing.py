@@ -1,8 +1,6 @@
 """Turn a released checkpoint into a diffusers folder. The checkpoint holds every weight, so nothing is downloaded."""
 
 import re
-import shutil
-import tempfile
 from pathlib import Path
 
 import torch
@@ -14,7 +12,7 @@ from disco_core.config import Unconditional
 from disco_core.model.architecture import RELEASED, Architecture
 from disco_core.model.checkpoint_file import read_state_dict
 from disco_core.pipeline import DiscoPipeline
-from disco_core.store import MODEL_INDEX, read_model_index
+from disco_core.store import MODEL_INDEX, read_model_index, save_model
 
 RENAMES = (  # applied in turn
     (r"^controlnet\.nets\.0\.", "denoiser.controlnets.pose."),
@@ -80,12 +78,5 @@ def import_checkpoint(
     weights = {own_name(name): values.contiguous() for name, values in stored.items()}
     networks(pipeline).load_state_dict(weights, assign=True)
 
-    folder.absolute().parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.absolute().parent) as partial:
-        pipeline.save_pretrained(partial, max_shard_size="500MB")  # loading maps one shard at a time
-        folder.mkdir(exist_ok=True)
-        (folder / MODEL_INDEX).unlink(missing_ok=True)  # it goes first and comes last, so half a model never loads
-        for entry in sorted(Path(partial).iterdir(), key=lambda entry: entry.name == MODEL_INDEX):
-            shutil.rmtree(folder / entry.name, ignore_errors=True)
-            shutil.move(entry, folder)
+    save_model(pipeline, folder)
     return pipeline

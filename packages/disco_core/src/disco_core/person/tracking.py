@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from disco_core.person import blazepose
-from disco_core.person.blazepose import Image
+from disco_core.person.blazepose import Image, Reading
 from disco_core.person.finder import Landmark, locate
 from disco_core.pose.keypoints import COCO_NAMES, Pose, from_coco
 
@@ -22,8 +22,8 @@ def to_openpose(
     return from_coco(np.where(seen[:, None], points, np.nan)[[Landmark[name.upper()] for name in COCO_NAMES]])
 
 
-def track(frames: Iterable[Image]) -> Iterator[Pose]:
-    """The largest person at the start is followed; frames without them give NaNs."""
+def follow(frames: Iterable[Image]) -> Iterator[tuple[Image, Reading | None]]:
+    """Each frame with what was read of the person who is largest at the start; None while they are not there."""
     region = None
     for index, frame in enumerate(frames):
         reading = region and blazepose.read(frame, region)
@@ -31,6 +31,12 @@ def track(frames: Iterable[Image]) -> Iterator[Pose]:
             found = locate(frame) if region or index % LOST_RETRY_FRAMES == 0 else None
             reading = found and blazepose.read(frame, found)
         region = reading.region if reading and reading.region.radius > 1 else None
+        yield frame, reading
+
+
+def track(frames: Iterable[Image]) -> Iterator[Pose]:
+    """Frames without the person give NaNs."""
+    for frame, reading in follow(frames):
         yield (
             to_openpose(reading.points, reading.visibility, frame.shape[1::-1]) if reading else np.full((18, 2), np.nan)
         )

@@ -52,8 +52,8 @@ def train(
 def _print_table(rows: "dict[str, list[Scores]]", *, as_json: bool) -> None:
     """Each row's mean over its seeds, and their standard deviation where there are several."""
     import numpy as np
-    from rich.console import Console
-    from rich.table import Table
+
+    from make_dance.cli.tables import print_table
 
     values = {
         row: {name: [seed[name] for seed in seeds] for name in seeds[0] if not math.isnan(seeds[0][name])}
@@ -69,17 +69,15 @@ def _print_table(rows: "dict[str, list[Scores]]", *, as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary))
         return
-    table = Table("", *summary)
-    for name in dict.fromkeys(name for scores in summary.values() for name in scores):
-        cells = (scores.get(name) for scores in summary.values())
-        table.add_row(
-            name,
-            *(
-                "" if not cell else f"{cell['mean']:.3f}" + ("" if cell["sd"] is None else f" ± {cell['sd']:.3f}")
-                for cell in cells
-            ),
-        )
-    Console().print(table)
+    print_table(
+        {
+            row: {
+                name: f"{cell['mean']:.3f}" + ("" if cell["sd"] is None else f" ± {cell['sd']:.3f}")
+                for name, cell in scores.items()
+            }
+            for row, scores in summary.items()
+        }
+    )
 
 
 def evaluate(

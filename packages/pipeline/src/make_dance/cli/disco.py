@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dance_common import InputError
-from make_dance.cli import common
+from make_dance.cli import common, disco_research
 
 if TYPE_CHECKING:
     from make_dance.renderers.disco import Disco
@@ -217,6 +217,12 @@ def find_poses(
             size = frame_size("photo", track.size or tuple((np.nanmax(track.poses, axis=(0, 1)) * 1.1).astype(int)))
             write_video(path, (draw_pose(pose, size) for pose in track.poses), len(track.poses), size, rate, None)
     print(*paths, sep="\n")
+
+
+app.command()(disco_research.figures)
+app.command()(disco_research.prepare)
+app.command()(disco_research.train)
+app.command("eval")(disco_research.evaluate)
 
 
 def main() -> None:

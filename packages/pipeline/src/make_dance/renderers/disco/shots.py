@@ -20,6 +20,18 @@ TRAINING_FRAME_PX = 604  # DISCO's sticks were drawn on frames this wide and the
 PERSON_MARGIN = 1.1
 
 
+def person_crop(photo: Frame, matte: Float[np.ndarray, "height width"]) -> tuple[Image.Image, Image.Image]:
+    """A square that the person fills, and its mask."""
+    mask = (matte * 255).round().astype(np.uint8)
+    left, top, width, height = cv2.boundingRect((mask > 127).astype(np.uint8))
+    side, size = max(width, height) * PERSON_MARGIN, (TRAINING_FRAME_PX,) * 2
+    corner = np.array([left + width / 2, top + height / 2]) - side / 2
+    picture, cut = (
+        window_of(one, corner, TRAINING_FRAME_PX / side, size, cv2.BORDER_CONSTANT) for one in (photo, mask)
+    )
+    return Image.fromarray(picture), Image.fromarray(cut)
+
+
 @dataclass
 class DanceShots:
     photo: Frame
@@ -53,14 +65,7 @@ class DanceShots:
         return (self.poses[frame] - self.corners[frame]) * size / self.side
 
     def person(self) -> tuple[Image.Image, Image.Image]:
-        mask = (self.matte * 255).round().astype(np.uint8)
-        left, top, width, height = cv2.boundingRect((mask > 127).astype(np.uint8))
-        side, size = max(width, height) * PERSON_MARGIN, (TRAINING_FRAME_PX,) * 2
-        corner = np.array([left + width / 2, top + height / 2]) - side / 2
-        picture, cut = (
-            window_of(one, corner, TRAINING_FRAME_PX / side, size, cv2.BORDER_CONSTANT) for one in (self.photo, mask)
-        )
-        return Image.fromarray(picture), Image.fromarray(cut)
+        return person_crop(self.photo, self.matte)
 
     def pose(self, frame: int) -> Image.Image:
         return Image.fromarray(draw_pose(self._pose_in_crop(frame, TRAINING_FRAME_PX), (TRAINING_FRAME_PX,) * 2))

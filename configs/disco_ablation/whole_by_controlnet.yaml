@@ -1,0 +1,3 @@
+# @package disco_model
+# The background's ControlNet gets the whole photo, and attention gets nobody.
+routing: controlnet

@@ -1,0 +1,3 @@
+framing: dancer
+plates: true
+precision: bfloat16

@@ -1,0 +1,2 @@
+# The defaults of disco_core.training.config.ModelConfig.
+{}

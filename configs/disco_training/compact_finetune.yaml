@@ -1,0 +1,14 @@
+steps: 6000
+batch_size: 16
+optimizer: muon
+learning_rate: 2.0e-3
+weight_decay: 0.05
+warmup_steps: 30
+decay_share: 0.6
+checkpoint_steps: 100
+precision: bf16-mixed
+background: plate
+dropout: 0.05
+high_noise_bias: 2
+dancer_weight: 3
+sample_pictures: 2

@@ -1,0 +1,4 @@
+defaults:
+  - compact_subject
+trained: [background]
+lora_rank: 4

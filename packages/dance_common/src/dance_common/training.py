@@ -1,0 +1,117 @@
+"""What all training shares: the optimisers, their schedule, and a Lightning run that resumes."""
+
+import math
+from pathlib import Path
+from typing import Any, cast
+
+import torch
+from lightning import LightningModule, Trainer
+from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from torch import Tensor, nn
+from torch.optim import AdamW, Muon, Optimizer
+from torch.optim.lr_scheduler import LambdaLR
+
+from dance_common import InputError
+from dance_common.training_config import OptimisationConfig
+
+BETAS = (0.9, 0.98)
+
+
+def _rows(values: Tensor) -> Tensor:
+    """A view with a row for each output, whichever way a convolution's weights lie in memory."""
+    return values.detach().as_strided((len(values), values[0].numel()), (values[0].numel(), 1))
+
+
+class Stage(LightningModule):
+    """An epoch is the steps between two checkpoints, so that a resumed run sees the data that it would have seen."""
+
+    def __init__(self, network: nn.Module, config: OptimisationConfig, steps: int) -> None:
+        super().__init__()
+        self.network, self.optimisation, self.steps = network, config, steps
+        self.flattened: list[tuple[Tensor, nn.Parameter]] = []
+        self.automatic_optimization = False  # Lightning asks this of modules with two optimisers
+
+    def losses(self, batch: Any) -> dict[str, Tensor]:
+        """Named terms, and their weighted sum as `loss`."""
+        raise NotImplementedError
+
+    def is_hidden(self, name: str) -> bool:
+        """Whether these weights belong to a hidden layer, and not to an input or an output."""
+        raise NotImplementedError
+
+    def spread_evenly(self, count: int) -> Tensor:
+        """One draw from each equal slice of 0 to 1. As noise levels, they give a steadier gradient than free draws."""
+        return (torch.randperm(count, device=self.device) + torch.rand(count, device=self.device)) / count
+
+    def training_step(self, batch: Any) -> None:
+        terms = self.losses(batch)
+        self.log("loss", terms["loss"], prog_bar=True)
+        self.log_dict({name: value for name, value in terms.items() if name != "loss"})
+        self.zero_grad()
+        self.manual_backward(terms["loss"])
+        for matrix, weights in self.flattened:
+            matrix.grad = None if weights.grad is None else _rows(weights.grad)
+        optimizers = self.optimizers()
+        for optimizer in optimizers if isinstance(optimizers, list) else [optimizers]:
+            optimizer.step()
+        for scheduled in self.trainer.lr_scheduler_configs:
+            scheduled.scheduler.step()  # type: ignore[call-arg]
+
+    def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
+        """Only here are the gradients free of half precision's loss scale."""
+        if limit := self.optimisation.largest_gradient_norm:
+            nn.utils.clip_grad_norm_([one for group in optimizer.param_groups for one in group["params"]], limit)
+
+    def configure_optimizers(self) -> Any:
+        config = self.optimisation
+        hidden: list[nn.Parameter] = []
+        rest: list[nn.Parameter] = []
+        for name, weights in self.network.named_parameters():
+            if weights.requires_grad:
+                (hidden if weights.ndim >= 2 and self.is_hidden(name) else rest).append(weights)
+        optimizers: list[Optimizer]
+        if config.optimizer == "muon" and hidden:
+            self.flattened = [(_rows(weights), weights) for weights in hidden]  # Muon takes only matrices
+            matrices = [matrix for matrix, _ in self.flattened]
+            optimizers = [
+                AdamW(rest, config.learning_rate, BETAS, weight_decay=0, fused=True),
+                Muon(matrices, config.learning_rate, config.weight_decay, adjust_lr_fn="match_rms_adamw"),
+            ]
+        else:
+            groups = [{"params": hidden}, {"params": rest, "weight_decay": 0}] if config.weight_decay else None
+            optimizers = [
+                AdamW(
+                    groups or self.network.parameters(), config.learning_rate, BETAS, weight_decay=config.weight_decay
+                )
+            ]
+
+        def rate(step: int) -> float:
+            decay = (self.steps - step) / (config.decay_share * self.steps) if config.decay_share else 1
+            return max(min((step + 1) / (config.warmup_steps + 1), 1, decay), 0)
+
+        return optimizers, [LambdaLR(optimizer, rate) for optimizer in optimizers]
+
+
+def fit(stage: Stage, folder: Path) -> bool:
+    """Train, or go on from the folder's checkpoint. True in the one process that should save the result."""
+    config, last = stage.optimisation, folder / "last.ckpt"
+    try:
+        trainer = Trainer(
+            accelerator=config.accelerator,
+            devices=config.devices,
+            num_nodes=config.nodes,
+            strategy="ddp_find_unused_parameters_true" if config.devices * config.nodes > 1 else "auto",
+            precision=cast(Any, config.precision),
+            max_epochs=math.ceil(stage.steps / config.checkpoint_steps),
+            reload_dataloaders_every_n_epochs=1,
+            callbacks=[ModelCheckpoint(folder, filename=last.stem, enable_version_counter=False)],
+            logger=TensorBoardLogger(folder, name="", version="log"),
+            log_every_n_steps=min(10, config.checkpoint_steps),
+            enable_model_summary=False,
+        )
+    except (ValueError, MisconfigurationException) as error:
+        raise InputError(f"--set: {str(error).splitlines()[0]} Change accelerator, devices or precision.") from error
+    trainer.fit(stage, ckpt_path=last if last.exists() else None, weights_only=True)
+    return trainer.is_global_zero

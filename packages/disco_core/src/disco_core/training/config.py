@@ -1,0 +1,73 @@
+"""What is trained, on what, and how. The defaults are the paper's; `configs/disco_*` hold the stages and the rest."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from dance_common import InputError
+from dance_common.training_config import OptimisationConfig
+from disco_core.config import Routing, TokenKind
+
+STAGES = ("pretrain", "finetune", "temporal", "subject", "lora")
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    """The model that a run begins with, unless it goes on from a DISCO model."""
+
+    base: str | None = "lambdalabs/sd-image-variations-diffusers"
+    """Gives all the networks. With none, the U-Net is new, and the next five settings describe the model."""
+    vae: str = "stabilityai/sd-vae-ft-mse"
+    dino: str = "facebook/dinov2-small"
+    unet: dict[str, Any] = field(default_factory=dict)
+    scheduler: dict[str, Any] = field(default_factory=dict)
+    pose_embedding_channels: list[int] = field(default_factory=lambda: [16, 32, 96, 256])
+    size: int = 256
+    tokens: TokenKind = "local"
+    routing: Routing = "split"
+
+
+@dataclass(frozen=True)
+class DataConfig:
+    framing: Literal["centre", "dancer"] = "centre"
+    """`dancer` frames the clip and the person as the renderer does; footage that is square counts as framed."""
+    plates: bool = False
+    """Also keep each background with its person painted out, which is what the renderer gives a model."""
+    clip_frames: int = 300
+    """Longer videos are cut into clips of this many frames."""
+    every: int = 1
+    """Keep every n-th frame."""
+    reference_every: int = 30
+    """Every n-th frame of a clip can serve as its photo."""
+    precision: Literal["auto", "float32", "float16", "bfloat16"] = "auto"
+
+    def __post_init__(self) -> None:
+        if min(self.clip_frames, self.every, self.reference_every) < 1:
+            raise InputError("clip_frames, every and reference_every must be 1 or more")
+
+
+@dataclass(frozen=True)
+class TrainingConfig(OptimisationConfig):
+    pose: bool = True
+    frames: int = 1
+    """More than one makes a temporal model, which learns from that many consecutive frames."""
+    trained: list[str] = field(default_factory=lambda: ["."])
+    """Regular expressions for the names of the denoiser's weights that learn. The projection always does."""
+    lora_rank: int = 0
+    """Above zero, the U-Net's attention also learns through adapters, which are merged in at the end."""
+    reference: Literal["target", "first", "any"] = "first"
+    """Which frame of the clip gives the person and the background."""
+    background: Literal["hole", "plate"] = "hole"
+    least_crop: float = 1.0
+    """Below 1, a random square of at least this share of the largest one's area is cut, and encoded afresh."""
+    dropout: float = 0.0
+    """The share of examples whose person is withheld, for guidance."""
+    high_noise_bias: float = 1.0
+    """Above 1, more examples are very noisy. Only there must colours and shapes come from the conditions."""
+    dancer_weight: float = 1.0
+    """Of the loss on the dancer, against that on the background."""
+    gradient_checkpointing: bool = False
+    sample_pictures: int = 4
+
+    def __post_init__(self) -> None:
+        if not (self.frames >= 1 and 0 < self.least_crop <= 1 and 0 <= self.dropout <= 1):
+            raise InputError("DISCO needs frames from 1 up, least_crop above 0 and up to 1, and dropout from 0 to 1")

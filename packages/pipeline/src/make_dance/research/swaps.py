@@ -1,0 +1,79 @@
+"""Does changing the person, the background or the pose change that, and leave the other two?"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from dance_common import InputError
+from disco_core import preprocess
+from disco_core.metrics import Scores, pose_error
+from disco_core.person.tracking import track
+from disco_core.pose.keypoints import Point, Pose
+from disco_core.training.clip_files import ClipFile
+from make_dance.body.silhouette import sample
+from make_dance.media.video import Frame
+from make_dance.research.scoring import SetRenderer, real_frame
+from make_dance.stage.inpaint import Mask, grow
+
+PARTS = ("person", "background", "pose")
+CLOTHES = (
+    (Point.NECK, Point.RIGHT_HIP),
+    (Point.NECK, Point.LEFT_HIP),
+    (Point.RIGHT_HIP, Point.RIGHT_KNEE),
+    (Point.LEFT_HIP, Point.LEFT_KNEE),
+)
+ALONG_LIMB = np.linspace(0.2, 0.6, 5)[:, None, None]
+CLEAR_OF_DANCER = 0.06  # of the picture's side
+
+
+@dataclass(frozen=True)
+class _Picture:
+    pixels: Frame
+    pose: Pose
+    dancer: Mask
+
+    @property
+    def clothes(self) -> np.ndarray:
+        """The colours of the chest and of the thighs, where the given pose puts them."""
+        starts, ends = np.nan_to_num(self.pose)[np.transpose(CLOTHES)]
+        colours = sample(cv2.blur(self.pixels, (3, 3)), starts + ALONG_LIMB * (ends - starts))
+        return np.median(colours.reshape(-1, 2, 2, 3), axis=(0, 2))
+
+    @property
+    def found(self) -> Pose:
+        return np.array(list(track([self.pixels])))
+
+
+def _changes(before: _Picture, after: _Picture) -> Scores:
+    away = ~grow(before.dancer | after.dancer, CLEAR_OF_DANCER * len(before.pixels))
+    return {
+        "clothes_change": float(np.abs(before.clothes - after.clothes).mean()),
+        "background_change": float(cv2.absdiff(before.pixels, after.pixels)[away].mean()),
+        "pose_change": pose_error(after.found, before.found).get("pose_error", np.nan),
+    }
+
+
+def swap(renderer: SetRenderer, clips: list[ClipFile]) -> tuple[dict[str, Scores], Frame]:
+    """Each clip takes each part from the next clip in turn. Returns the mean changes, and the grid.
+
+    A column of the grid is a clip: its photo, its last pose rendered, and that with each of the `PARTS` swapped.
+    """
+    if len(clips) < 2:
+        raise InputError("--swaps needs a set of two clips or more.")
+    size, changes, columns = renderer.pipeline.resolution, [], []
+
+    def render(people: ClipFile, scenery: ClipFile, poses: ClipFile) -> _Picture:
+        last = range(poses.frames - 1, poses.frames)
+        matte = np.asarray(preprocess.square(poses.picture("matte", last[0]), size))[..., 0]
+        return _Picture(renderer(people, scenery, poses, last)[0], poses.keypoints(size)[-1], matte > 0)
+
+    for own, other in zip(clips, [*clips[1:], clips[0]], strict=True):
+        plain, *swapped = (render(*(other if part == changed else own for part in PARTS)) for changed in (None, *PARTS))
+        changes.append([_changes(plain, one) for one in swapped])
+        columns.append(np.concatenate([real_frame(own, 0, size), *(one.pixels for one in (plain, *swapped))]))
+    means = {
+        f"other {part}": {name: float(np.nanmean([one[name] for one in scores])) for name in scores[0]}
+        for part, scores in zip(PARTS, zip(*changes, strict=True), strict=True)
+    }
+    return means, np.concatenate(columns, axis=1)
