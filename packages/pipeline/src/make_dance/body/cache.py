@@ -1,6 +1,6 @@
 """What has been worked out from a photo, kept on disk so that the photo's next video starts at once.
 
-An entry is a set of named arrays. Its name is a digest of its inputs and of the code that made it, so it is never stale.
+An entry is a set of arrays, named by a digest of its inputs and of the code that made it, so it is never stale.
 """
 
 import hashlib

@@ -32,7 +32,7 @@ def build_figure(portrait: Portrait) -> Figure:
     hem = find_hem(crop)
     silhouette = trace(crop, hem.covered if hem else np.zeros(crop.matte.shape, bool))
     body, pose = fit_body(crop, silhouette)
-    body = dress(body, pose, crop.camera, silhouette)
+    body = dress(body, pose, crop, silhouette, hem.reach_at_hips_m if hem else 0)
     if hem:
         body = add_skirt(body, pose, crop, hem)
     spot = np.array([*pose.root[0, :2], body.posed(pose.rotations[0], pose.joints[0])[:, 2].min()])
@@ -53,6 +53,7 @@ def _as_arrays(figure: Figure) -> Arrays:
         "keypoints": portrait.points,
         "visibility": portrait.visibility,
         "metric": portrait.metric,
+        "cut_out": np.array(portrait.cut_out),
         "focal_px": np.array(camera.focal_px),
         "centre_px": camera.centre_px,
         "position_m": camera.position_m,
@@ -75,6 +76,7 @@ def _from_arrays(arrays: Arrays, photo: Photo) -> Figure:
         arrays["metric"],
         Camera(float(arrays["focal_px"]), arrays["centre_px"], arrays["position_m"], photo.size),
         np.array([(0, 0), photo.size], float),
+        bool(arrays["cut_out"]),
     )
     return Figure(body, Motion(arrays["rotations"], arrays["root"], offsets=body.offsets), portrait)
 

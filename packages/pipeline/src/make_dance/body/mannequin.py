@@ -13,6 +13,7 @@ from beatit_core.motion import rotations as rot
 from beatit_core.motion.formats.glb import SkinnedMesh
 from beatit_core.motion.skeleton import ARMS, LEGS, PARENTS, Array, Joint, rest_joints
 from disco_core.pose.keypoints import COCO_NAMES
+from make_dance.body.skinning import Skin
 
 ASSET = Path(__file__).with_name("mannequin.npz")
 KEYPOINTS = (*COCO_NAMES, *(f"{side}_{name}" for name in ("heel", "toe", "index") for side in ("left", "right")))
@@ -107,10 +108,7 @@ class Body:
         joints: Float[np.ndarray, "*time 24 3"],
         rows: slice | np.ndarray = VERTEX_ROWS,
     ) -> Float[np.ndarray, "*time rows 3"]:
-        points, weights = self.points[rows], self.weights[rows]
-        turns, shifts = self.transforms(rotations.reshape(-1, 24, 3, 3), joints.reshape(-1, 24, 3))
-        frames = [skin(points, weights, *frame) for frame in zip(turns, shifts, strict=True)]
-        return np.reshape(frames, (*joints.shape[:-2], -1, 3))
+        return Skin(self.weights[rows], *self.transforms(rotations, joints)).moved(self.points[rows])
 
     def with_vertices(self, vertices: Points) -> "Body":
         return replace(self, points=np.concatenate([vertices, self.points[JOINT_ROWS.start :]]))

@@ -11,13 +11,16 @@ from scipy import ndimage
 from dance_common import InputError
 from disco_core.person.finder import Landmark, Person, locate_all, read_person
 from make_dance.body.mannequin import KEYPOINTS
+from make_dance.body.matting import refine_matte
 from make_dance.media.photo import Photo
-from make_dance.stage.camera import Camera, window_of
+from make_dance.stage.camera import Camera, Size, window_of
 
 CAMERA_DISTANCE_M = 4.0
 SHOULDER_TO_HIP_M = 0.5
 CROP_MARGIN_M = 0.2
+FOREARM_RADIUS_M, FINGERTIP_REACH = 0.06, 1.6  # the second is in lengths from the wrist to the index point
 CUT_OUT_SHARE, LARGEST_CUT_OUT = 0.2, 1.5  # of the picture that is transparent; of the detected matte's area
+SHOULDERS, HIPS = [Landmark.LEFT_SHOULDER, Landmark.RIGHT_SHOULDER], [Landmark.LEFT_HIP, Landmark.RIGHT_HIP]
 ADVICE = "use a clear photo of one person, ideally standing and seen from head to toe"
 
 
@@ -33,6 +36,8 @@ class Portrait:
     camera: Camera
     extent: Float[np.ndarray, "2 2"]
     """The corners of the photo itself, which a crop may reach beyond."""
+    cut_out: bool = False
+    """The photo has no background of its own."""
 
     def point(self, *names: str) -> Float[np.ndarray, " 2"]:
         """The mean of the named keypoints."""
@@ -45,12 +50,28 @@ class Portrait:
     def shows_feet(self) -> bool:
         return bool(self.contains(self.points[[KEYPOINTS.index("left_ankle"), KEYPOINTS.index("right_ankle")]]).any())
 
-    def cropped(self, pixels_per_m: float) -> Self:
+    def forearms(self) -> Bool[np.ndarray, "height width"]:
+        """Where the forearms and hands may lie, by the keypoints alone."""
+        mask = np.zeros(self.matte.shape, np.uint8)
+        for side in ("left", "right"):
+            elbow, wrist, index = (self.point(f"{side}_{name}") for name in ("elbow", "wrist", "index"))
+            line = np.array([elbow, wrist, wrist + FINGERTIP_REACH * (index - wrist)], np.int32)
+            cv2.polylines(mask, [line], False, 1, round(2 * FOREARM_RADIUS_M * self.camera.pixels_per_m))
+        return mask > 0
+
+    def cropped(self, pixels_per_m: float, margin_m: float = CROP_MARGIN_M) -> Self:
         """Only the person and a margin, at a known scale."""
-        scale, margin = pixels_per_m / self.camera.pixels_per_m, CROP_MARGIN_M * self.camera.pixels_per_m
+        scale, margin = pixels_per_m / self.camera.pixels_per_m, np.ceil(margin_m * self.camera.pixels_per_m)
         left, top, width, height = cv2.boundingRect((self.matte > 0.5).astype(np.uint8))
-        corner = np.array([left, top]) - margin
         size = round((width + 2 * margin) * scale), round((height + 2 * margin) * scale)
+        return self._window(np.array([left, top]) - margin, scale, size)
+
+    def around(self, middle: Float[np.ndarray, " 2"], reach_m: float, pixels_per_m: float) -> Self:
+        """A square about a pixel, at a known scale."""
+        corner, side = middle - reach_m * self.camera.pixels_per_m, round(2 * reach_m * pixels_per_m)
+        return self._window(corner, pixels_per_m / self.camera.pixels_per_m, (side, side))
+
+    def _window(self, corner: Float[np.ndarray, " 2"], scale: float, size: Size) -> Self:
         return replace(
             self,
             image=window_of(self.image, corner, scale, size, cv2.BORDER_REPLICATE),
@@ -68,12 +89,28 @@ def _pieces_under(matte: Float[np.ndarray, "height width"], points: Float[np.nda
     return matte * np.isin(pieces, held[held > 0])
 
 
-def person_matte(photo: Photo, person: Person) -> Float[np.ndarray, "height width"]:
-    """A cut-out's own alpha is the better matte, unless it covers far more than the person, as a frame's does."""
+def _pixels_per_m(person: Person) -> float:
+    neck, pelvis = person.points[SHOULDERS].mean(axis=0), person.points[HIPS].mean(axis=0)
+    return max(float(np.linalg.norm(neck - pelvis)) / SHOULDER_TO_HIP_M, 1)
+
+
+def _is_cut_out(photo: Photo, person: Person) -> bool:
+    """Its alpha follows the person, and does not cover far more, as a frame's does."""
     alpha = photo.alpha
-    if alpha is None or (alpha < 0.5).mean() < CUT_OUT_SHARE or alpha.sum() > LARGEST_CUT_OUT * person.matte.sum():
-        return _pieces_under(person.matte, person.points)
-    return _pieces_under(alpha, person.points)
+    return (
+        alpha is not None
+        and (alpha < 0.5).mean() >= CUT_OUT_SHARE
+        and alpha.sum() <= LARGEST_CUT_OUT * person.matte.sum()
+    )
+
+
+def person_matte(photo: Photo, person: Person) -> Float[np.ndarray, "height width"]:
+    if photo.alpha is not None and _is_cut_out(photo, person):
+        return _pieces_under(photo.alpha, person.points)
+    if not (person.matte > 0.5).any():
+        return person.matte
+    head = person.points[[Landmark.LEFT_EAR, Landmark.RIGHT_EAR]].mean(axis=0)
+    return _pieces_under(refine_matte(photo.pixels, person.matte, head, _pixels_per_m(person)), person.points)
 
 
 def _choose(photo: Photo, number: int | None) -> Person:
@@ -92,16 +129,22 @@ def analyse(photo: Photo, number: int | None = None) -> Portrait:
     """Of the largest person, or of the one with that `number`, counted from the largest."""
     person = _choose(photo, number)
     rows = [Landmark[name.upper()] for name in KEYPOINTS]
-    shoulders, hips = [Landmark.LEFT_SHOULDER, Landmark.RIGHT_SHOULDER], [Landmark.LEFT_HIP, Landmark.RIGHT_HIP]
-    neck, pelvis = person.points[shoulders].mean(axis=0), person.points[hips].mean(axis=0)
+    neck, pelvis = person.points[SHOULDERS].mean(axis=0), person.points[HIPS].mean(axis=0)
     matte, size = person_matte(photo, person), photo.size
     if ((neck + pelvis) / 2 > size).any() or not (matte > 0.5).any():
         raise InputError(f"{photo.path}: only a head and shoulders are in it; {ADVICE}.")
     # Whatever lens took the photo, a camera at chest height and a few steps away explains the person well enough.
-    focal = float(np.linalg.norm(neck - pelvis)) / SHOULDER_TO_HIP_M * CAMERA_DISTANCE_M
+    focal = _pixels_per_m(person) * CAMERA_DISTANCE_M
     camera = Camera(focal, (neck + pelvis) / 2, np.array([0, -CAMERA_DISTANCE_M, SHOULDER_TO_HIP_M / 3]), size)
     metric = person.metric[rows][:, [0, 2, 1]] * [1, 1, -1]
     visibility = (person.visibility * person.in_picture)[rows]
     return Portrait(
-        photo.pixels, matte, person.points[rows], visibility, metric, camera, np.array([(0, 0), size], float)
+        photo.pixels,
+        matte,
+        person.points[rows],
+        visibility,
+        metric,
+        camera,
+        np.array([(0, 0), size], float),
+        _is_cut_out(photo, person),
     )

@@ -7,12 +7,12 @@ import numpy as np
 from jaxtyping import Bool, Float
 from scipy.ndimage import gaussian_filter1d
 
-from beatit_core.motion import rotations as rot
 from beatit_core.motion.motion import Motion
 from beatit_core.motion.skeleton import LEGS, Joint
 from make_dance.body.mannequin import JOINT_ROWS, Body
 from make_dance.body.portrait import Portrait
 from make_dance.body.silhouette import sample
+from make_dance.body.skinning import Skin
 
 RINGS, SEGMENTS = 20, 48
 SHORTEST_M = 0.2  # below the hips; anything shorter moves with the torso
@@ -24,6 +24,8 @@ WAIST_ABOVE_PELVIS_M = 0.1
 LARGEST_LOPSIDEDNESS = 1.25  # a coat that is held open on one side closes when the dance starts
 DEPTH_TO_WIDTH = 0.72
 LEG_SHARE, FULL_LEG_SHARE_M = 0.85, 0.3  # how much the legs carry the cloth, and from how far below the pelvis
+NEARER_LEG = 0.32  # beyond an even share; at 0.5 a skirt would collapse when the legs close
+STEEPEST_FLARE = 0.9  # outward for each metre down
 COVERED_LEG_GIRTH = 0.55
 
 
@@ -38,6 +40,8 @@ class Hem:
     """The outline's columns in every row; NaN where an arm hides it."""
     covered: Bool[np.ndarray, "height width"]
     """The part of the portrait whose outline belongs to the skirt and not to the body."""
+    reach_at_hips_m: float
+    """Half the width just below them."""
 
 
 def _arms(portrait: Portrait) -> Bool[np.ndarray, "height width"]:
@@ -95,7 +99,10 @@ def find_hem(portrait: Portrait) -> Hem | None:
     if on_hem.sum() > span:
         slope = float(np.clip(np.polyfit(columns[on_hem], ends[on_hem], 1)[0], -0.4, 0.4))
         row = int(np.median(ends[on_hem] - slope * (columns[on_hem] - middle[row])))
-    return Hem(row, slope, edges[0], edges[1], covered=(rows[:, None] > hips) & hanging & ~arms)
+    widths = (edges[1] - edges[0])[round(hips) :]
+    widths = widths[~np.isnan(widths)][: 2 * span]
+    reach_m = float(np.median(widths)) / 2 / scale if len(widths) else 0
+    return Hem(row, slope, edges[0], edges[1], (rows[:, None] > hips) & hanging & ~arms, reach_m)
 
 
 def _ring_weights(
@@ -105,7 +112,7 @@ def _ring_weights(
     shins = 0.6 * np.clip(below_knee_m / FULL_LEG_SHARE_M, 0, 1)
     weights = np.zeros((len(legs), 24))
     weights[:, Joint.PELVIS] = 1 - legs
-    for (hip, knee, *_), side in zip(LEGS, (0.5 + leftward / 2, 0.5 - leftward / 2), strict=True):
+    for (hip, knee, *_), side in zip(LEGS, (0.5 + NEARER_LEG * leftward, 0.5 - NEARER_LEG * leftward), strict=True):
         weights[:, hip], weights[:, knee] = legs * side * (1 - shins), legs * side * shins
     return weights
 
@@ -143,6 +150,7 @@ def add_skirt(body: Body, pose: Motion, portrait: Portrait, hem: Hem) -> Body:
         known = ~np.isnan(seen)
         reach.append(np.interp(np.arange(RINGS), np.flatnonzero(known), seen[known]))
     reach_m = np.maximum(np.minimum(reach, LARGEST_LOPSIDEDNESS * np.array(reach[::-1])), [-low[:, 0], high[:, 0]])
+    reach_m = np.minimum(reach_m, reach_m[:, :1] + STEEPEST_FLARE * (heights[0] - heights))
     half_width, half_depth = reach_m.mean(axis=0), (high - low)[:, 1] / 2
     emerging = np.linspace(0, 4, RINGS).clip(max=1)  # the top ring lies just under the skin, so that no edge shows
     half_depth = np.maximum(half_depth * 1.08, DEPTH_TO_WIDTH * half_width * emerging)
@@ -158,8 +166,7 @@ def add_skirt(body: Body, pose: Motion, portrait: Portrait, hem: Hem) -> Body:
     rings[:, 2] -= hem.slope * (rings[:, 0] - axis[-1, 0]) * np.linspace(0, 1, RINGS).repeat(SEGMENTS)
     leftward = np.tile(np.sin(np.pi / 2 * outward @ pose.rotations[0, Joint.PELVIS, :, 0]), RINGS)
     weights = _ring_weights(joints[Joint.PELVIS, 2] - rings[:, 2], spine[1, 2] - rings[:, 2], leftward)
-    turns, shifts = body.transforms(pose.rotations[0], joints)
-    unposed = rot.rotate(np.linalg.inv(np.tensordot(weights, turns, axes=1)), rings - weights @ shifts)
+    unposed = Skin(weights, *body.transforms(pose.rotations[0], joints)).moved_back(rings)
 
     grid = len(body.vertices) + np.arange(RINGS * SEGMENTS).reshape(RINGS, SEGMENTS)
     quads = np.stack([grid[:-1], grid[1:], np.roll(grid[1:], -1, axis=1), np.roll(grid[:-1], -1, axis=1)], axis=-1)

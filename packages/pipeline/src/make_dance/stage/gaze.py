@@ -10,8 +10,8 @@ from beatit_core.motion import rotations as rot
 from beatit_core.motion.motion import Motion
 from beatit_core.motion.skeleton import Y_UP_TO_Z_UP, Joint
 
-FREEDOM_RAD = np.array([0.22, 0.3, 0.3])  # nodding, tilting and turning
-FRONTWARD = 0.25  # the share of a photographed sideways look that is taken out
+FREEDOM_RAD = np.array([0.2, 0.3, 0.26])  # nodding, tilting and turning
+FRONTWARD = 0.1  # the share of a photographed sideways look that is taken out
 NECK_RANGE_RAD = (0.9, 1.9)  # as the chest turns from the first angle to the second, the head gives up and follows it
 SMOOTHING_S = 0.1
 

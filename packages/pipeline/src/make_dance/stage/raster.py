@@ -5,17 +5,19 @@ from jaxtyping import Float, Int
 
 from make_dance.stage.jit import compiled
 
-NOTHING = -1
+NOTHING, FAR_M = -1, 1e30
 
 
 @compiled
-def rasterise(corners: Float[np.ndarray, "faces 3 3"], width: int, height: int) -> Int[np.ndarray, "height width"]:
-    """The nearest face at each pixel's centre, from corners given as pixels across, down, and depth.
+def rasterise_with_depth(
+    corners: Float[np.ndarray, "faces 3 3"], width: int, height: int
+) -> tuple[Int[np.ndarray, "height width"], Float[np.ndarray, "height width"]]:
+    """The nearest face at each pixel's centre and its depth, from corners given as pixels across, down, and depth.
 
     Faces that are seen from behind, clockwise, are left out.
     """
     seen = np.full((height, width), NOTHING, np.int32)
-    nearest = np.full((height, width), 1e30, np.float32)
+    nearest = np.full((height, width), FAR_M, np.float32)
     for face in range(len(corners)):
         x0, y0, z0 = corners[face, 0, 0], corners[face, 0, 1], corners[face, 0, 2]
         x1, y1, z1 = corners[face, 1, 0], corners[face, 1, 1], corners[face, 1, 2]
@@ -39,7 +41,11 @@ def rasterise(corners: Float[np.ndarray, "faces 3 3"], width: int, height: int) 
                     if depth < nearest[row, column]:
                         nearest[row, column] = depth
                         seen[row, column] = face
-    return seen
+    return seen, nearest
+
+
+def rasterise(corners: Float[np.ndarray, "faces 3 3"], width: int, height: int) -> Int[np.ndarray, "height width"]:
+    return rasterise_with_depth(corners, width, height)[0]
 
 
 @compiled
@@ -67,16 +73,28 @@ def fit_planes(
     return planes
 
 
+@compiled
+def on_plane(planes: Float[np.ndarray, "faces values 3"], face: int, value: int, x: float, y: float) -> float:
+    return planes[face, value, 0] * x + planes[face, value, 1] * y + planes[face, value, 2]
+
+
+@compiled
+def _evaluate(
+    seen: Int[np.ndarray, "height width"], planes: Float[np.ndarray, "faces values 3"]
+) -> Float[np.ndarray, "height width values"]:
+    result = np.zeros((seen.shape[0], seen.shape[1], planes.shape[1]), np.float32)
+    for row in range(seen.shape[0]):
+        for column in range(seen.shape[1]):
+            if seen[row, column] != NOTHING:
+                for value in range(planes.shape[1]):
+                    result[row, column, value] = on_plane(planes, seen[row, column], value, column + 0.5, row + 0.5)
+    return result
+
+
 def interpolate(
     seen: Int[np.ndarray, "height width"],
-    corners: Float[np.ndarray, "faces 3 3"],
+    corners: Float[np.ndarray, "faces 3 coordinates"],
     values: Float[np.ndarray, "faces 3 values"],
 ) -> Float[np.ndarray, "height width values"]:
     """Values given at the corners, at every pixel; zero where no face is seen."""
-    rows, columns = np.nonzero(seen != NOTHING)
-    planes = fit_planes(corners, np.ascontiguousarray(values, float))[seen[rows, columns]]
-    result = np.zeros((*seen.shape, values.shape[2]), np.float32)
-    result[rows, columns] = (
-        planes[..., 0] * (columns[:, None] + 0.5) + planes[..., 1] * (rows[:, None] + 0.5) + planes[..., 2]
-    )
-    return result
+    return _evaluate(seen, fit_planes(np.ascontiguousarray(corners, float), np.ascontiguousarray(values, float)))

@@ -6,9 +6,10 @@ thus lie along rows, and what the photo does not show can be continued sideways 
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from beatit_core.motion import rotations as rot
 from beatit_core.motion.skeleton import ARMS, LEGS, Joint
@@ -53,11 +54,19 @@ class Chart:
     """Round the part, from its front toward the body's left."""
     size: tuple[int, int]
 
-    def spread(self, values: Float[np.ndarray, "faces 3 values"]) -> tuple[np.ndarray, np.ndarray]:
-        """Values given at the corners, at each of the chart's pixels; and which pixels have any surface at all."""
-        flat = np.pad(self.corners, ((0, 0), (0, 0), (0, 1)))
-        faces = rasterise(flat, *self.size)
-        return interpolate(faces, flat, values), faces != NOTHING
+    @cached_property
+    def _covering_faces(self) -> Int[np.ndarray, "height width"]:
+        return rasterise(np.pad(self.corners, ((0, 0), (0, 0), (0, 1))), *self.size)
+
+    @property
+    def used(self) -> Bool[np.ndarray, "height width"]:
+        """Where the chart has any surface at all."""
+        return self._covering_faces != NOTHING
+
+    def spread(self, values: Float[np.ndarray, "faces 3 *axes"]) -> Float[np.ndarray, "height width *axes"]:
+        """Values given at the corners, at each of the chart's pixels."""
+        spread = interpolate(self._covering_faces, self.corners, np.atleast_3d(values))
+        return spread.reshape(*spread.shape[:2], *values.shape[2:])
 
 
 def parts_of_faces(body: Body) -> Int[np.ndarray, " faces"]:

@@ -5,10 +5,11 @@ from jaxtyping import Float
 
 TOWARD_LIGHT = np.array([-0.15, -0.8, 0.58])
 DARKEST, BRIGHTEST = 0.66, 1.0
+BARE_CONTRAST = 0.22
 HEADROOM = 0.75  # the texture is stored this much darker, so that dividing does not clip white clothes
 
 
-def brightness(normals: Float[np.ndarray, "*batch 3"]) -> Float[np.ndarray, "*batch"]:
-    """What to multiply the stored texture by."""
+def brightness(normals: Float[np.ndarray, "*batch 3"], bare: np.ndarray | float = 0) -> Float[np.ndarray, "*batch"]:
+    """What to multiply the stored texture by. A `bare` surface has none of the photo's shading, so it gets more."""
     lit = np.clip(0.25 + 0.75 * normals @ TOWARD_LIGHT, 0, 1)
-    return (DARKEST + (BRIGHTEST - DARKEST) * lit) / HEADROOM
+    return (DARKEST + (BRIGHTEST - DARKEST) * lit + BARE_CONTRAST * bare * (lit - 0.7)) / HEADROOM

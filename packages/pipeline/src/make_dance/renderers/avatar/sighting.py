@@ -9,18 +9,21 @@ from jaxtyping import Bool, Float
 from beatit_core.motion import rotations as rot
 from beatit_core.motion.skeleton import ARMS, Joint
 from make_dance.body.figure import Figure
-from make_dance.body.mannequin import KEYPOINT_ROWS, KEYPOINTS, vertex_normals
+from make_dance.body.mannequin import KEYPOINT_ROWS, KEYPOINTS, VERTEX_ROWS, vertex_normals
+from make_dance.body.matting import likest
 from make_dance.body.silhouette import sample
+from make_dance.body.skinning import Skin
 from make_dance.renderers.avatar.charts import Chart, Part, parts_of_faces
 from make_dance.renderers.avatar.lighting import brightness
-from make_dance.stage.inpaint import grow
-from make_dance.stage.raster import NOTHING, interpolate, rasterise
+from make_dance.stage.inpaint import Mask, grow
+from make_dance.stage.raster import NOTHING, rasterise_with_depth
 
 ARM_PARTS = (Part.LEFT_ARM, Part.RIGHT_ARM)
 LEAST_FACING = {Part.HEAD: 0.12, Part.LEFT_ARM: 0.5, Part.RIGHT_ARM: 0.5, Part.LEFT_FOOT: 0.15, Part.RIGHT_FOOT: 0.15}
 USUAL_LEAST_FACING = 0.35  # the cosine to the camera below which the photo is stretched too far
 MATTE_MARGIN_M, HEAD_MATTE_MARGIN_M = 0.012, 0.006
-FOREARM_MARGIN_M, HAND_MARGIN_M = 0.022, 0.04  # the fit can be this far off
+FOREARM_MARGIN_M, HAND_MARGIN_M = 0.032, 0.04  # the fit can be this far off
+ARM_CORE_M, ARM_DOUBT_M, CLEARLY_GREY_LEVELS = 0.024, 0.04, 12
 HIDDEN_BEHIND_M, ARM_HIDDEN_BEHIND_M = 0.025, 0.08
 SEEN_VISIBILITY = 0.5
 FACE_RADIUS_M = 0.085  # a hand near the face is left to the depth test: a margin would wipe out the face
@@ -38,6 +41,8 @@ class Sighting:
     angles: Float[np.ndarray, "height width"]
     hand: Float[np.ndarray, "height width"]
     """How much of each pixel belongs to a hand."""
+    apart: Bool[np.ndarray, "height width"]
+    """Where the photo shows the surface against the background, so that it cannot be mistaken for the trunk."""
 
 
 class PhotoView:
@@ -45,7 +50,8 @@ class PhotoView:
 
     def __init__(self, figure: Figure, pixels_per_m: float) -> None:
         self.body, self.portrait = body, portrait = figure.body, figure.portrait.cropped(pixels_per_m)
-        posed = body.posed(figure.pose.rotations[0], figure.pose.joints[0])
+        skin = Skin(body.weights[VERTEX_ROWS], *body.transforms(figure.pose.rotations[0], figure.pose.joints[0]))
+        posed = skin.moved(body.vertices)
         normals, self.pixels = vertex_normals(posed, body.faces), portrait.camera.project(posed)
         facing = (normals * rot.unit(portrait.camera.position_m - posed)).sum(axis=1)
         hands = body.share(Joint.LEFT_WRIST, Joint.RIGHT_WRIST)
@@ -70,17 +76,42 @@ class PhotoView:
             )
         forearms = hands + body.share(Joint.LEFT_ELBOW, Joint.RIGHT_ELBOW)  # their depth is the least certain
         leeway = HIDDEN_BEHIND_M + (ARM_HIDDEN_BEHIND_M - HIDDEN_BEHIND_M) * forearms
-        self.values = np.column_stack(
-            [self.pixels, facing * (1 - doubted), brightness(normals), hands, leeway, body.vertices]
-        )
+        self.values = {
+            "pixels": self.pixels[:, :2],
+            "depth": self.pixels[:, 2],
+            "facing": facing * (1 - doubted),
+            "light": brightness(skin.turned(body.normals)),
+            "hand": hands,
+            "leeway": leeway,
+            "bind_points": body.vertices,
+        }
+        on_arms = np.isin(parts, ARM_PARTS)
+        trunk_depth = self._depth(~on_arms)
+        self.trunk = np.isfinite(trunk_depth)
+        self.arm_coloured, self.trunk_coloured = self._tell_apart(self._depth(on_arms) < trunk_depth + leeway.min())
         self.to_outside_m = (
             cv2.distanceTransform((portrait.matte > 0.7).astype(np.uint8), cv2.DIST_L2, 5) / pixels_per_m
         )
 
     def _depth(self, faces: Bool[np.ndarray, " faces"]) -> Float[np.ndarray, "height width"]:
-        corners = self.pixels[self.body.faces[faces]]
-        seen = rasterise(corners, *self.portrait.camera.size)
-        return np.where(seen == NOTHING, np.inf, interpolate(seen, corners, corners[..., 2:])[..., 0])
+        seen, depth = rasterise_with_depth(self.pixels[self.body.faces[faces]], *self.portrait.camera.size)
+        return np.where(seen == NOTHING, np.inf, depth)
+
+    def _tell_apart(self, arms: Mask) -> tuple[Mask, Mask]:
+        """Along the arms' edges, where the fit is least sure: what has an arm's colour, and what has the trunk's."""
+        scale, solid = self.portrait.camera.pixels_per_m, self.portrait.matte > 0.9
+        core, beyond = solid & ~grow(~arms, ARM_CORE_M * scale), solid & ~grow(arms, ARM_DOUBT_M * scale)
+        band, colours = solid & ~core & ~beyond, cv2.blur(self.portrait.image, (3, 3)).astype(np.float32)
+        from_arm, from_trunk = (
+            np.linalg.norm(likest(colours, band, sure & grow(band, ARM_DOUBT_M * scale), scale) - colours[band], axis=1)
+            for sure in (core, beyond)
+        )
+        lean = np.zeros(band.shape, np.float32)
+        lean[band] = (from_trunk - from_arm) / (CLEARLY_GREY_LEVELS + np.minimum(from_trunk, from_arm))
+        lean = cv2.GaussianBlur(lean.clip(-2, 2), (0, 0), 0.004 * scale)
+        return grow(lean > 0.8, 0.005 * scale), grow(
+            (lean < -0.8) & grow(self.trunk, ARM_DOUBT_M * scale), 0.005 * scale
+        )
 
     def _in_front(self, share: Float[np.ndarray, " vertices"], margin_m: float) -> Float[np.ndarray, "height width"]:
         """The depth beyond which this piece of an arm may hide something, in a margin around it."""
@@ -89,12 +120,11 @@ class PhotoView:
         return np.where(near, depth.min() - ARM_HIDDEN_BEHIND_M, np.inf)
 
     def sight(self, part: Part, chart: Chart) -> Sighting:
-        values = np.concatenate([self.values[self.body.faces[chart.faces]], chart.angles[..., None]], axis=-1)
-        texels, used = chart.spread(values)
-        pixels, (depth, facing, light, hand, leeway) = texels[..., :2], np.moveaxis(texels[..., 2:7], -1, 0)
-        colours = (
-            cv2.remap(self.portrait.image, pixels - 0.5, None, cv2.INTER_CUBIC) / np.maximum(light, 0.5)[..., None]
-        )
+        vertices, used = self.body.faces[chart.faces], chart.used
+        texels = {name: chart.spread(values[vertices]) for name, values in self.values.items()}
+        pixels, depth, facing, leeway = (texels[name] for name in ("pixels", "depth", "facing", "leeway"))
+        colours = cv2.remap(self.portrait.image, pixels - 0.5, None, cv2.INTER_CUBIC)
+        colours = colours / np.maximum(texels["light"], 0.5)[..., None]
 
         # Legs take the colours of a skirt over them, so that a knee that pokes through is not noticed.
         nearest = self.depth if part == Part.SKIRT else self.bare_depth
@@ -102,10 +132,15 @@ class PhotoView:
         seen = fronting & self.portrait.contains(pixels, margin=2)
         seen &= depth < sample(nearest, pixels) + (ARM_HIDDEN_BEHIND_M if part == Part.SKIRT else leeway)
         seen &= sample(self.to_outside_m, pixels) > (HEAD_MATTE_MARGIN_M if part == Part.HEAD else MATTE_MARGIN_M)
-        off_face = np.linalg.norm(texels[..., 7:10] - self.body.points[KEYPOINT_ROWS][0], axis=-1) > FACE_RADIUS_M
+        off_face = np.linalg.norm(texels["bind_points"] - self.body.points[KEYPOINT_ROWS][0], axis=-1) > FACE_RADIUS_M
         for arm, blocked in self.blocked.items():
             if part != arm:
                 # A hand that the fit has sunk into a wide skirt or big hair lies on it in the photo.
                 lead = {Part.SKIRT: -1, Part.HEAD: -1}.get(part, 2 * ARM_HIDDEN_BEHIND_M * (part in ARM_PARTS))
                 seen &= (depth < sample(blocked, pixels) + lead) | ~off_face
-        return Sighting(colours.astype(np.float32), seen, fronting, used, texels[..., 7:10], texels[..., 10], hand)
+        if part != Part.HEAD:
+            seen &= ~sample(self.trunk_coloured if part in ARM_PARTS else self.arm_coloured, pixels)
+        apart = ~sample(self.trunk, pixels)
+        return Sighting(
+            colours, seen, fronting, used, texels["bind_points"], chart.spread(chart.angles), texels["hand"], apart
+        )

@@ -6,7 +6,10 @@ from functools import lru_cache
 import cv2
 import numpy as np
 from jaxtyping import Float, UInt8
+from scipy.spatial import KDTree
 
+from beatit_core.motion import rotations as rot
+from beatit_core.motion.skeleton import Joint
 from make_dance.body.figure import Figure
 from make_dance.body.mannequin import KEYPOINT_ROWS, Body
 from make_dance.body.silhouette import sample
@@ -21,10 +24,16 @@ CHEEK_RADIUS_M, HAIRLINE_ABOVE_NOSE_M, NAPE_BELOW_NOSE_M = 0.065, 0.1, 0.06
 HAIR_ANGLES_RAD = (1.3, 1.8)  # round the head, unseen skin gives way to hair between these
 SKIN_LIKENESS = 0.22  # the largest difference in colour between a hand and the face, as a share of their brightness
 HAND_TO_FACE_BRIGHTNESS = 0.9
+TEXELS_PER_PHOTO_PIXEL, TEXELS_PER_M = 1.5, (350, 700)
+UNSEEN_LEGS = np.array([34.0, 37.0, 48.0])  # dark trousers and shoes go with anything
 NEUTRAL_GREY = np.full(3, 100.0)
 PRINT_ANGLE_RAD = 0.5  # the middle of the chest has the print, the buttons or the open jacket, which a back has not
 WELL_SEEN_ROW = 0.08  # the share of a row that must be seen for it to be continued from itself
-HALF_HIDDEN = 0.6  # a limb that is seen this much less than its twin takes the twin's texture
+ALIKE_HUE, ALIKE_BRIGHTNESS, DARK_GREY_LEVELS = 0.2, 0.45, 25  # the first two are logarithms of ratios
+NECKLINE_M = 0.115  # this near the neck there is skin, hair or a collar, none of which goes on over the shoulders
+SHADED_SKIN = np.array([0.85, 1.1, 1.2], np.float32)  # skin turns redder in its creases
+CREASE_M, CREASE_DARKNESS = 0.022, 0.5
+HALF_HIDDEN = 0.5  # a limb that is seen this much less than its twin takes the twin's texture
 CLOTH_ROW_COST = 6000
 SEAM_RINGS = 3  # of triangles, over which neighbouring charts fade into each other where the photo shows neither
 
@@ -34,6 +43,13 @@ class Texture:
     atlas: UInt8[np.ndarray, "height width 3"]
     corners: Float[np.ndarray, "faces 3 2"]
     """In the atlas's pixels."""
+    pixels_per_m: float
+
+    def at_most(self, pixels_per_m: float) -> "Texture":
+        own = np.array(self.atlas.shape[1::-1])
+        size = np.ceil(own * min(pixels_per_m / self.pixels_per_m, 1)).astype(int)
+        atlas = cv2.resize(self.atlas, size, interpolation=cv2.INTER_AREA)
+        return Texture(atlas, self.corners * size / own, min(pixels_per_m, self.pixels_per_m))
 
 
 def _median(colours: Picture, where: Mask, otherwise: Colour) -> Colour:
@@ -47,15 +63,37 @@ def _like_skin(colours: Picture, skin: Colour) -> Mask:
     return (hue < SKIN_LIKENESS) & (np.abs(np.log(level / (skin.mean() + 10))) < 0.5)
 
 
-def _with_twin(own: Sighting, twin: Sighting) -> tuple[Picture, Mask]:
+def _row_colours(colours: Picture, known: Mask) -> Float[np.ndarray, "height 1 3"]:
+    """Each row's median, continued through the rows of which too little is known."""
+    counts = known.sum(axis=1, keepdims=True)
+    ordered = np.sort(np.where(known[..., None], colours, 255), axis=1)
+    typical = np.take_along_axis(ordered, counts[..., None] // 2, axis=1)
+    typical = fill_smoothly(typical, np.minimum(counts / (WELL_SEEN_ROW * known.shape[1]), 1))
+    return cv2.GaussianBlur(typical, (0, 0), len(known) / 120)
+
+
+def _alike(one: Picture, other: Picture) -> Mask:
+    """The same stuff, perhaps in another light."""
+    ratios = np.log((one + DARK_GREY_LEVELS) / (other + DARK_GREY_LEVELS))
+    return (np.ptp(ratios, axis=-1) < ALIKE_HUE) & (np.abs(ratios.mean(axis=-1)) < ALIKE_BRIGHTNESS)
+
+
+def _clearness(limb: Sighting) -> float:
+    return float(limb.seen.mean() + 2 * (limb.seen & limb.apart).mean())
+
+
+def _with_twin(own: Sighting, twin: Sighting, *, is_arm: bool) -> tuple[Picture, Mask]:
     """Rows of which the photo shows next to nothing come from the other limb, mirrored."""
     size = own.seen.shape[::-1]
     colours, seen = (cv2.resize(values[:, ::-1].astype(np.float32), size) for values in (twin.colours, twin.seen))
-    if own.seen.mean() < HALF_HIDDEN * twin.seen.mean():  # the little that is seen is probably whatever hides it
+    if _clearness(own) < HALF_HIDDEN * _clearness(twin):  # the little that is seen is probably whatever hides it
         return colours, seen > 0.99
-    lacking = own.seen.mean(axis=1) < WELL_SEEN_ROW / 2
-    borrowed = (seen > 0.99) & lacking[:, None] & ~own.seen
-    return np.where(borrowed[..., None], colours, own.colours), own.seen | borrowed
+    kept = own.seen
+    if is_arm and _clearness(own) < _clearness(twin):  # sleeves match, so where they seem not to, the fit is off
+        agreeing = _alike(_row_colours(own.colours, kept), _row_colours(colours, seen > 0.99))
+        kept = kept & (agreeing | (seen.mean(axis=1, keepdims=True) < WELL_SEEN_ROW / 2))
+    borrowed = (seen > 0.99) & (kept.mean(axis=1, keepdims=True) < WELL_SEEN_ROW / 2) & ~kept
+    return np.where(borrowed[..., None], colours, own.colours), kept | borrowed
 
 
 def _paint_head(head: Sighting, body: Body, skin: Colour) -> Picture:
@@ -104,26 +142,36 @@ def _skin_colour(head: Sighting, arms: list[Sighting], body: Body) -> Colour:
     return _median(hands, bare & (bare.sum() > len(bare) / 2), typical * HAND_TO_FACE_BRIGHTNESS)
 
 
-def _paint_cloth(part: Part, sighting: Sighting, colours: Picture, seen: Mask, plain: Colour) -> Picture:
+def _paint_cloth(body: Body, part: Part, sighting: Sighting, colours: Picture, seen: Mask, plain: Colour) -> Picture:
     if not seen.any():
-        return np.broadcast_to(plain, colours.shape)
+        return np.broadcast_to(plain if part == Part.TORSO or part in ARM_PARTS else UNSEEN_LEGS, colours.shape)
     if part not in ARM_PARTS:
         colours, seen = _bridge_bands(colours, seen, sighting.fronting)
-    sources = seen
+    sources = spreading = seen
     if part == Part.TORSO:
-        sides = seen & (np.abs(sighting.angles) > PRINT_ANGLE_RAD)
-        sources = sides if sides.sum() > seen.sum() / 4 else seen
+        from_neck = (sighting.bind_points - body.joints[Joint.NECK]) * [1, 0.7, 0.7]
+        spreading = seen & (np.linalg.norm(from_neck, axis=-1) > NECKLINE_M)
+        sides = spreading & (np.abs(sighting.angles) > PRINT_ANGLE_RAD)
+        sources = sides if sides.sum() > seen.sum() / 4 else spreading
     # The rim of what is seen is shaded and fringed, so the far side starts from each row's typical colour instead.
-    counts = sources.sum(axis=1, keepdims=True)
-    typical = np.take_along_axis(
-        np.sort(np.where(sources[..., None], colours, 255), axis=1), counts[..., None] // 2, axis=1
-    )
-    typical = fill_smoothly(typical, np.minimum(counts / (WELL_SEEN_ROW * seen.shape[1]), 1))
-    typical = cv2.GaussianBlur(typical, (0, 0), len(seen) / 120)
-    guess = fill_smoothly(np.where(seen[..., None], colours, typical), seen | ~grow(seen, len(seen) / 20))
+    typical = _row_colours(colours, sources)
+    guess = fill_smoothly(np.where(spreading[..., None], colours, typical), spreading | ~grow(seen, len(seen) / 25))
+    guess = np.where(seen[..., None], colours, guess)
     if part in (Part.LEFT_FOOT, Part.RIGHT_FOOT):
         return guess
     return fill_with_patches(guess, ~seen, sources, CLOTH_ROW_COST)
+
+
+def _crease_shade(body: Body) -> Float[np.ndarray, " vertices"]:
+    """Darker between the fingers, where less light reaches."""
+    rows = np.flatnonzero(body.share(Joint.LEFT_WRIST, Joint.RIGHT_WRIST) > 0.2)
+    points, shade = body.vertices[rows], np.ones(len(body.vertices))
+    pairs = KDTree(points).query_pairs(CREASE_M, output_type="ndarray")
+    own, other = np.concatenate([pairs, pairs[:, ::-1]]).T
+    overhang = (rot.unit(points[other] - points[own]) * body.normals[rows[own]]).sum(axis=1).clip(min=0)
+    hidden = np.bincount(own, overhang, len(rows)) / np.bincount(own, minlength=len(rows)).clip(min=1)
+    shade[rows] -= CREASE_DARKNESS * np.tanh(4 * hidden)
+    return shade
 
 
 def _hide_seams(
@@ -142,7 +190,7 @@ def _hide_seams(
         values = (values + neighbours @ values) / 2
     blended = {}
     for part, chart in charts.items():
-        spread, seen = chart.spread(values[body.faces[chart.faces]])[0], sightings[part].seen
+        spread, seen = chart.spread(values[body.faces[chart.faces]]), sightings[part].seen
         share = (np.minimum(spread[..., 3], 1) * (1 - np.minimum(2 * cv2.blur(seen.astype(np.float32), (9, 9)), 1)))[
             ..., None
         ]
@@ -162,12 +210,18 @@ def paint(figure: Figure, pixels_per_m: float) -> Texture:
         if part == Part.HEAD:
             continue
         colours, seen = (
-            _with_twin(sighting, sightings[TWINS[part]]) if part in TWINS else (sighting.colours, sighting.seen)
+            _with_twin(sighting, sightings[TWINS[part]], is_arm=part in ARM_PARTS)
+            if part in TWINS
+            else (sighting.colours, sighting.seen)
         )
-        # Fingers never line up with the photo's, so hands are plain skin, shaped by the light.
-        hand = np.clip(2 * fill_smoothly(sighting.hand[..., None], sighting.used, sideways=5) - 0.5, 0, 1)
-        cloth = _paint_cloth(part, sighting, colours, seen & (hand[..., 0] < 0.5), plain)
-        painted[part] = cloth + hand * (skin - cloth)
+        painted[part] = _paint_cloth(body, part, sighting, colours, seen & (sighting.hand < 0.4), plain)
+        if part in ARM_PARTS:  # fingers never line up with the photo's, so hands are plain skin, shaped by the light
+            shade = charts[part].spread(_crease_shade(body)[body.faces[charts[part].faces]])
+            hand, shade = np.split(fill_smoothly(np.dstack([sighting.hand, shade]), sighting.used, sideways=5), 2, -1)
+            above = _median(painted[part], sighting.used & (np.abs(sighting.hand - 0.2) < 0.15), skin)
+            abruptness = 1.5 if _like_skin(above, skin) else 12  # a bare wrist fades into the hand, but a cuff ends
+            share = np.clip(0.5 + abruptness * (hand - 0.45), 0, 1)
+            painted[part] = painted[part] + share * (skin * shade**SHADED_SKIN - painted[part])
 
     painted = _hide_seams(body, charts, sightings, painted)
     tops = np.cumsum([0, *(len(picture) for picture in painted.values())])
@@ -176,9 +230,9 @@ def paint(figure: Figure, pixels_per_m: float) -> Texture:
     for top, (part, picture) in zip(tops, painted.items(), strict=False):
         atlas[top : top + len(picture), : picture.shape[1]] = picture.round().clip(0, 255)
         corners[charts[part].faces] = charts[part].corners + np.array([0, top])
-    return Texture(atlas, corners)
+    return Texture(atlas, corners, pixels_per_m)
 
 
 @lru_cache(maxsize=1)
 def texture_of(figure: Figure) -> Texture:
-    return paint(figure, 600)
+    return paint(figure, float(np.clip(TEXELS_PER_PHOTO_PIXEL * figure.portrait.camera.pixels_per_m, *TEXELS_PER_M)))

@@ -1,0 +1,116 @@
+"""What a camera does to a picture: edges as soft as the photo's, and a blur along fast movement."""
+
+import cv2
+import numpy as np
+from jaxtyping import Float, Int, UInt8
+
+from make_dance.body.portrait import Portrait
+from make_dance.media.video import Frame
+from make_dance.renderers.avatar.drawing import Drawn
+from make_dance.stage.jit import compiled
+from make_dance.stage.raster import NOTHING
+
+PROBE_PX = 1.5  # a known blur, whose effect on an edge's steepness tells how soft the edge was
+MEASURING_PX = 0.6  # the blur that taking differences itself adds
+DRAWN_EDGE_PX, SOFTNESS_PX = 0.3, (0.42, 1.8)  # deviations, as of a Gaussian
+TILE_PX = 8
+LEAST_STREAK_PX, LONGEST_STREAK_TILES = 1.2, 2  # to either side
+
+
+def edge_softness_px(portrait: Portrait) -> float:
+    """The deviation of the blur on the person's sharpest edges, in the photo's pixels (Zhuo and Sim 2011)."""
+    left, top, width, height = cv2.boundingRect((portrait.matte > 0.05).astype(np.uint8))
+    grey = cv2.cvtColor(portrait.image[top : top + height, left : left + width], cv2.COLOR_RGB2GRAY)
+    edges = cv2.Canny(grey, 60, 160) > 0
+    if not edges.any():
+        return PROBE_PX
+    own, probed = (
+        np.hypot(*(cv2.Sobel(picture, cv2.CV_32F, *axis, ksize=1)[edges] for axis in ((1, 0), (0, 1))))
+        for picture in (grey, cv2.GaussianBlur(grey, (0, 0), PROBE_PX))
+    )
+    ratio = max(float(np.median(own / (probed + 1))), 1.1)
+    return float(np.sqrt(max(PROBE_PX**2 / (ratio**2 - 1) - MEASURING_PX**2, DRAWN_EDGE_PX**2)))
+
+
+@compiled
+def _blur_where(box: Frame, where: UInt8[np.ndarray, "height width"], kernel: Float[np.ndarray, " taps"]) -> None:
+    sharp, radius = box.copy(), len(kernel) // 2
+    for row in range(radius, box.shape[0] - radius):
+        for column in range(radius, box.shape[1] - radius):
+            if where[row, column]:
+                red = green = blue = 0.5
+                for down in range(len(kernel)):
+                    for across in range(len(kernel)):
+                        y, x, weight = row + down - radius, column + across - radius, kernel[down] * kernel[across]
+                        red += weight * sharp[y, x, 0]
+                        green += weight * sharp[y, x, 1]
+                        blue += weight * sharp[y, x, 2]
+                box[row, column, 0], box[row, column, 1], box[row, column, 2] = red, green, blue
+
+
+def soften_outline(drawn: Drawn, softness_px: float) -> None:
+    """The texture is as soft as the photo already; only the edges that the mesh makes are too sharp."""
+    deviation = float(np.clip(np.sqrt(max(softness_px**2 - DRAWN_EDGE_PX**2, 0)), *SOFTNESS_PX))
+    taps = 2 * round(2 * deviation) + 1
+    if drawn.box.size:
+        near = cv2.dilate(drawn.outline, np.ones((taps, taps), np.uint8))
+        _blur_where(drawn.box, near, cv2.getGaussianKernel(taps, deviation).ravel())
+
+
+@compiled
+def _fastest_nearby(
+    seen: Int[np.ndarray, "2*height 2*width"], streaks: Float[np.ndarray, "faces 3"], tile_px: int
+) -> Int[np.ndarray, "rows columns"]:
+    """For each tile, the fastest face whose streak can reach it."""
+    rows, columns = -(-seen.shape[0] // (2 * tile_px)), -(-seen.shape[1] // (2 * tile_px))
+    fastest = np.full((rows, columns), NOTHING, np.int32)
+    for y in range(0, seen.shape[0], tile_px):
+        for x in range(0, seen.shape[1], tile_px):
+            face = seen[y, x]
+            if streaks[face, 2] < LEAST_STREAK_PX:
+                continue
+            reach = int(streaks[face, 2] + tile_px / 2)
+            for row in range(max(y // 2 - reach, 0) // tile_px, min((y // 2 + reach) // tile_px + 1, rows)):
+                for column in range(max(x // 2 - reach, 0) // tile_px, min((x // 2 + reach) // tile_px + 1, columns)):
+                    if streaks[face, 2] > streaks[fastest[row, column], 2]:
+                        fastest[row, column] = face
+    return fastest
+
+
+@compiled
+def _streak(
+    box: Frame, seen: Int[np.ndarray, "2*height 2*width"], streaks: Float[np.ndarray, "faces 3"], tile_px: int
+) -> None:
+    """Each pixel gathers along its tile's fastest movement, from whatever passes over it (McGuire et al. 2012)."""
+    sharp, fastest, (height, width) = box.copy(), _fastest_nearby(seen, streaks, tile_px), box.shape[:2]
+    for tile in range(fastest.size):
+        tile_row, tile_column = divmod(tile, fastest.shape[1])
+        across, down, length = streaks[fastest[tile_row, tile_column]]
+        if length < LEAST_STREAK_PX:
+            continue
+        steps = min(int(length / 1.5) + 1, 4)
+        for row in range(tile_row * tile_px, min((tile_row + 1) * tile_px, height)):
+            for column in range(tile_column * tile_px, min((tile_column + 1) * tile_px, width)):
+                own = streaks[seen[2 * row, 2 * column], 2]
+                red = green = blue = 0.0
+                for step in range(-steps, steps + 1):
+                    along = step / (steps + 0.5)
+                    y = min(max(int(row + 0.5 + along * down), 0), height - 1)
+                    x = min(max(int(column + 0.5 + along * across), 0), width - 1)
+                    if max(own, streaks[seen[2 * y, 2 * x], 2]) < abs(along) * length:
+                        y, x = row, column
+                    red, green, blue = red + sharp[y, x, 0], green + sharp[y, x, 1], blue + sharp[y, x, 2]
+                for channel, value in enumerate((red, green, blue)):
+                    box[row, column, channel] = value / (2 * steps + 1) + 0.5
+
+
+def longest_streak_px(frame_size: tuple[int, int]) -> int:
+    return LONGEST_STREAK_TILES * max(round(TILE_PX * max(frame_size) / 1280), 2)
+
+
+def blur_movement(drawn: Drawn, moves_px: Float[np.ndarray, "faces 2"], longest_px: int) -> None:
+    """`moves_px` is how far each face goes while the shutter is open."""
+    lengths = np.hypot(*moves_px.T) / 2
+    streaks = np.zeros((len(moves_px) + 1, 3))  # the last row is the still background's, which `NOTHING` picks
+    streaks[:-1] = np.column_stack([moves_px / 2, lengths]) * (longest_px / np.maximum(lengths, longest_px))[:, None]
+    _streak(drawn.box, drawn.faces, streaks, longest_px // LONGEST_STREAK_TILES)

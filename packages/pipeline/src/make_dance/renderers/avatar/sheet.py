@@ -1,0 +1,62 @@
+"""A piece of the photo itself, cut along its matte and pinned to the body.
+
+A mesh has neither curls nor a profile, but a sheet keeps both, for as long as it is seen as it was photographed.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from jaxtyping import Float, Int, UInt8
+
+from make_dance.body.figure import Figure
+from make_dance.body.mannequin import Faces, Points
+from make_dance.body.portrait import Portrait
+from make_dance.body.skinning import Skin
+from make_dance.stage.inpaint import Picture, fill_smoothly
+
+OPAQUE, CLEAR = 0.97, 0.02
+
+
+@dataclass(frozen=True)
+class Sheet:
+    points: Points
+    """In the body's bind pose."""
+    weights: Float[np.ndarray, "points 24"]
+    faces: Faces
+    places: Float[np.ndarray, "points 2"]
+    """In the picture's pixels."""
+    picture: UInt8[np.ndarray, "height width 4"]
+
+
+def own_colours(portrait: Portrait) -> Picture:
+    """The picture with the background's share taken out of the matte's soft edge, where it would show as a halo."""
+    image, alpha = portrait.image.astype(np.float32), portrait.matte[..., None]
+    front, back = fill_smoothly(image, portrait.matte > OPAQUE), fill_smoothly(image, portrait.matte < CLEAR)
+    unexplained = image - alpha * front - (1 - alpha) * back
+    return (front + unexplained * alpha / (alpha**2 + (1 - alpha) ** 2)).clip(0, 255)
+
+
+def grid_over(alpha: Float[np.ndarray, "height width"], cell_px: int) -> tuple[Int[np.ndarray, "points 2"], Faces]:
+    """The corners and triangles of the square cells that hold anything."""
+    rows, columns = (np.arange(0, side, cell_px) for side in alpha.shape)
+    held = np.maximum.reduceat(np.maximum.reduceat(cv2.dilate(alpha, None), rows), columns, axis=1) > CLEAR
+    corners = np.argwhere(held)[:, None, ::-1] + [(0, 0), (0, 1), (1, 1), (0, 0), (1, 1), (1, 0)]
+    points, faces = np.unique(corners.reshape(-1, 2), axis=0, return_inverse=True)
+    return points * cell_px, faces.reshape(-1, 3)
+
+
+def pin(
+    figure: Figure,
+    crop: Portrait,
+    places: Float[np.ndarray, "points 2"],
+    depths_m: Float[np.ndarray, " points"],
+    weights: Float[np.ndarray, "points 24"],
+) -> Points:
+    """Where places of the crop, at those distances from its camera, lie in the bind pose."""
+    posed = crop.camera.unproject(places, depths_m + crop.camera.position_m[1])
+    return Skin(weights, *figure.body.transforms(figure.pose.rotations[0], figure.pose.joints[0])).moved_back(posed)
+
+
+def with_alpha(colours: Picture, alpha: Float[np.ndarray, "height width"]) -> UInt8[np.ndarray, "height width 4"]:
+    return np.dstack([colours, 255 * alpha]).round().clip(0, 255).astype(np.uint8)
