@@ -19,7 +19,7 @@ from make_dance.progress import Report
 
 
 @lru_cache(maxsize=2)
-def _loaded(name: PathLike, device: str, version: tuple[Path, int] | None) -> DanceModel:
+def _loaded(name: str, device: str, version: tuple[Path, int] | None) -> DanceModel:
     """Kept for the next dance. `version` tells apart folders of one name, and a model from its further training."""
     return BeatIt.from_pretrained(name, device=device).model
 
@@ -56,6 +56,6 @@ class DanceOptions:
         name = DEFAULT_MODEL if self.dance_model is None else self.dance_model
         weights = Path(name) / WEIGHTS_FILE
         version = (weights.resolve(), weights.stat().st_mtime_ns) if os.path.isfile(weights) else None
-        choreographer = BeatIt(_loaded(name, self.device or "cpu", version), sampling)
+        choreographer = BeatIt(_loaded(os.fspath(name), self.device or "cpu", version), sampling)
         report("Dancing", 0, sampling.steps)
         return choreographer.dance(song, direction, self.seed, partial(report, "Dancing"))

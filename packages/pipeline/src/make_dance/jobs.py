@@ -73,7 +73,7 @@ def _plan(rows: Sequence[Row], folder: Path, shared: dict[str, Any]) -> Iterator
                 if (line := writers.setdefault(os.path.realpath(file).casefold(), row.line)) != row.line:
                     raise InputError(f"{file}: line {line} writes it too; remove one row, or name another output.")
             yield job
-        except InputError as error:
+        except ValueError as error:  # bad input, or a name that this system cannot spell
             yield Outcome(row.line, "failed", fault=str(error))
 
 

@@ -1,0 +1,46 @@
+"""What keeps the studio private: other sites cannot use it, and neither it nor its page can reach them."""
+
+from typing import Any
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+LOOPBACK = "127.0.0.1"
+OWN_NAMES = (LOOPBACK, "localhost")
+CONTENT_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'"
+
+
+class SameOrigin:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).append("Content-Security-Policy", CONTENT_POLICY)
+            await send(message)
+
+        headers = Headers(raw=scope.get("headers", []))
+        is_own = headers.get("origin") in (None, f"http://{headers.get('host')}")
+        respond = self.app if is_own else PlainTextResponse("Only the studio's own page may use it.", 403)
+        await respond(scope, receive, send_with_policy)
+
+
+def guards() -> list[Middleware]:
+    """The first stops a site that has pointed its own name at this computer."""
+    return [Middleware(TrustedHostMiddleware, allowed_hosts=OWN_NAMES), Middleware(SameOrigin)]
+
+
+def refuse_outside_hosts(event: str, arguments: tuple[Any, ...]) -> None:
+    """An audit hook. Gradio fetches any address that a request gives in place of a file, and has no switch for it."""
+    if event == "socket.getaddrinfo":
+        host = arguments[0]
+    elif event == "socket.connect" and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    else:
+        return
+    if (host.decode() if isinstance(host, bytes) else host) not in OWN_NAMES:
+        raise PermissionError(f"The studio makes no outside request, so not one to {host!r}.")

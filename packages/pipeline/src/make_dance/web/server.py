@@ -1,0 +1,92 @@
+"""Serves the page to this computer alone, and leaves nothing behind."""
+
+import os
+import socket
+import sys
+import tempfile
+import time
+import webbrowser
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from dance_common import InputError
+from dance_common.cache import cache_folder
+from dance_common.files import existing_file
+from make_dance.web.guards import LOOPBACK, guards, refuse_outside_hosts
+from make_dance.web.workshop import Workshop
+
+FILES = ("photo", "song", "video")
+ON_THE_PAGE = ("output", "keep", "motion", "person", "start", "duration", "style", "seed", "background", "size")
+FIRST_PORT, PORTS_TRIED = 7860, 100
+LARGEST_UPLOAD = "2gb"
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in range(FIRST_PORT, FIRST_PORT + PORTS_TRIED) if wanted is None else [wanted]:
+        with suppress(OSError, OverflowError), socket.create_server((LOOPBACK, port)) as probe:
+            return probe.getsockname()[1]
+    raise InputError(f"--port {wanted or FIRST_PORT}: it is in use, or is not one that you may open; give another.")
+
+
+def _confine_gradio(folder: Path) -> None:
+    """Gradio takes settings from the environment, where other projects' could share the page or serve more files."""
+    for name in [name for name in os.environ if name.startswith("GRADIO_")]:
+        del os.environ[name]
+    os.environ.update(
+        GRADIO_TEMP_DIR=str(folder),
+        GRADIO_EXAMPLES_CACHE=str(folder),
+        GRADIO_ANALYTICS_ENABLED="False",
+        no_proxy=",".join(filter(None, [LOOPBACK, os.environ.get("no_proxy"), os.environ.get("NO_PROXY")])),
+    )
+
+
+@contextmanager
+def _forgetting_photos() -> Iterator[None]:
+    """The photo cache holds pictures made from the uploads, so they go with them."""
+    earlier = set(cache_folder("photos").glob("*"))
+    try:
+        yield
+    finally:
+        for entry in set(cache_folder("photos").glob("*")) - earlier:
+            entry.unlink(missing_ok=True)
+
+
+def serve(port: int | None, options: dict[str, Any]) -> None:
+    """Until interrupted. The page begins with the files among `options`, and the others apply to every video."""
+    for name in options.keys() & ON_THE_PAGE:
+        raise InputError(f"--{name}: with --web, the page takes care of that; leave it out.")
+    files = {name: existing_file(options[name], name) for name in FILES if name in options}
+    port = _free_port(port)
+    with tempfile.TemporaryDirectory(prefix="make-dance-studio-") as scratch, _forgetting_photos():
+        folder = Path(scratch).resolve()
+        _confine_gradio(folder)
+        sys.addaudithook(refuse_outside_hosts)
+        import gradio as gr
+
+        from make_dance.web.page import build_page
+
+        workshop = Workshop(folder, {name: value for name, value in options.items() if name not in FILES})
+        page = build_page(workshop, {name: str(file) for name, file in files.items()})
+        with closing(workshop), suppress(KeyboardInterrupt):
+            _, address, _ = page.launch(
+                server_name=LOOPBACK,
+                server_port=port,
+                share=False,
+                quiet=True,
+                prevent_thread_lock=True,
+                enable_monitoring=False,
+                run_history=False,
+                footer_links=[],
+                max_file_size=LARGEST_UPLOAD,
+                theme=gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]),
+                css_paths=Path(__file__).with_name("page.css"),
+                app_kwargs={"middleware": guards()},
+            )
+            print(address, flush=True)
+            print("The studio is open at that address. Ctrl-C stops it.", file=sys.stderr)
+            if sys.stdout.isatty():
+                webbrowser.open(address)
+            while True:
+                time.sleep(60)
