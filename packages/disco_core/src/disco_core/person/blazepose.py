@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cache
 from typing import Any
 
@@ -22,6 +23,34 @@ LANDMARK_COUNT = 33
 MIRRORED = [0, 4, 5, 6, 1, 2, 3, *(index + (1 if index % 2 else -1) for index in range(7, 33)), 33, 34]
 
 
+class Landmark(IntEnum):
+    """The BlazePose points that are used."""
+
+    NOSE = 0
+    LEFT_EYE = 2
+    RIGHT_EYE = 5
+    LEFT_EAR = 7
+    RIGHT_EAR = 8
+    LEFT_SHOULDER = 11
+    RIGHT_SHOULDER = 12
+    LEFT_ELBOW = 13
+    RIGHT_ELBOW = 14
+    LEFT_WRIST = 15
+    RIGHT_WRIST = 16
+    LEFT_INDEX = 19
+    RIGHT_INDEX = 20
+    LEFT_HIP = 23
+    RIGHT_HIP = 24
+    LEFT_KNEE = 25
+    RIGHT_KNEE = 26
+    LEFT_ANKLE = 27
+    RIGHT_ANKLE = 28
+    LEFT_HEEL = 29
+    RIGHT_HEEL = 30
+    LEFT_TOE = 31
+    RIGHT_TOE = 32
+
+
 @dataclass(frozen=True)
 class Region:
     """Where a person is: the middle of the hips, and a point above the head on the circle that holds the body."""
@@ -37,6 +66,15 @@ class Region:
         down = (self.hips - self.top) * CROP_RADII / CROP_PX / zoom
         axes = np.stack([np.array([down[1], -down[0]]) * (-1 if mirror else 1), down], axis=1)
         return np.column_stack([axes, self.hips - axes @ np.full(2, CROP_PX / 2)])
+
+
+@dataclass(frozen=True)
+class Detection:
+    region: Region
+    face: Float[np.ndarray, " 2"]
+    face_px: float
+    """The side of the face's box."""
+    score: float
 
 
 @dataclass(frozen=True)
@@ -109,7 +147,7 @@ def _anchors() -> Float[np.ndarray, "2254 2"]:
     return np.concatenate(grids)
 
 
-def detect(image: Image, centre: Float[np.ndarray, " 2"], side: float, threshold: float) -> list[Region]:
+def detect(image: Image, centre: Float[np.ndarray, " 2"], side: float, threshold: float) -> list[Detection]:
     """The people in a square of the image, likeliest first."""
     scale, anchors = side / DETECTOR_PX, _anchors()
     corner = centre - side / 2
@@ -119,13 +157,14 @@ def detect(image: Image, centre: Float[np.ndarray, " 2"], side: float, threshold
     )
     scores, values = expit(outputs[len(anchors)][:, 0]), outputs[12 * len(anchors)].reshape(-1, 6, 2)
     faces, face_sizes, points = values[:, 0] + anchors, values[:, 1, 0], values[:, 2:4] + anchors[:, None]
-    regions, left = [], scores > threshold
+    found, left = [], scores > threshold
     while left.any():
         best = (scores * left).argmax()
         same = left & (np.linalg.norm(faces - faces[best], axis=1) <= abs(face_sizes[best]) / 2)
-        regions.append(Region(*np.average(points[same], axis=0, weights=scores[same]) * scale + corner))
+        region = Region(*np.average(points[same], axis=0, weights=scores[same]) * scale + corner)
+        found.append(Detection(region, faces[best] * scale + corner, abs(face_sizes[best]) * scale, scores[best]))
         left &= ~same
-    return regions
+    return found
 
 
 def _refine(

@@ -1,49 +1,23 @@
-"""The main person in a picture: keypoints and a matte."""
+"""The people in a picture, and the keypoints and matte of any one."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 
 import cv2
 import numpy as np
 from jaxtyping import Bool, Float
 
-from disco_core.person import blazepose
-from disco_core.person.blazepose import LANDMARK_COUNT, Image, Reading, Region
+from disco_core.person import blazepose, crowd
+from disco_core.person.blazepose import LANDMARK_COUNT, Detection, Image, Landmark, Reading, Region
 
+__all__ = ["Landmark", "Person", "find_person", "locate", "locate_all", "read_person"]
 DETECTION_THRESHOLD, PRESENCE_THRESHOLD = 0.6, 0.9  # a coffee cup passes the usual 0.5
 STEADY_RADII = 0.045  # how far the points may move when the crop is mirrored; on animals and things they jump
-MOST_CANDIDATES = 8
+MOST_CANDIDATES = 16
+SAME_FACE, OWN_FACE = 0.6, 0.6  # in face boxes: two detections this near are one; so are a read nose and a detection
+CROWD_ROUNDS = 2
 ZOOMS = (0.92, 1.0, 1.1)  # each is read mirrored too; averaging steadies the points and sharpens the matte
 MATTE_RADIUS_PX = 640  # the matte is refined with the body's circle no larger than this
 GUIDE_WINDOW, GUIDE_CONTRAST = 0.014, 1e-3  # the first is a share of the body's radius
-
-
-class Landmark(IntEnum):
-    """The BlazePose points that are used."""
-
-    NOSE = 0
-    LEFT_EYE = 2
-    RIGHT_EYE = 5
-    LEFT_EAR = 7
-    RIGHT_EAR = 8
-    LEFT_SHOULDER = 11
-    RIGHT_SHOULDER = 12
-    LEFT_ELBOW = 13
-    RIGHT_ELBOW = 14
-    LEFT_WRIST = 15
-    RIGHT_WRIST = 16
-    LEFT_INDEX = 19
-    RIGHT_INDEX = 20
-    LEFT_HIP = 23
-    RIGHT_HIP = 24
-    LEFT_KNEE = 25
-    RIGHT_KNEE = 26
-    LEFT_ANKLE = 27
-    RIGHT_ANKLE = 28
-    LEFT_HEEL = 29
-    RIGHT_HEEL = 30
-    LEFT_TOE = 31
-    RIGHT_TOE = 32
 
 
 @dataclass(frozen=True)
@@ -54,17 +28,12 @@ class Person:
     metric: Float[np.ndarray, "33 3"]
     """Metres from the hips: right, down and away from the camera."""
     matte: Float[np.ndarray, "height width"]
+    others: Bool[np.ndarray, "height width"] | None = None
+    """Where the rest of a group are."""
 
     @property
     def in_picture(self) -> Bool[np.ndarray, " 33"]:
         return np.minimum(self.points, self.matte.shape[::-1] - self.points).min(axis=1) >= 0
-
-
-def _confirmed(image: Image, regions: list[Region]) -> list[Reading]:
-    readings = (
-        blazepose.read(image, blazepose.read(image, one).region) for one in regions[:MOST_CANDIDATES] if one.radius > 1
-    )
-    return [reading for reading in readings if reading.presence > PRESENCE_THRESHOLD]
 
 
 def _is_steady(image: Image, reading: Reading) -> bool:
@@ -73,14 +42,55 @@ def _is_steady(image: Image, reading: Reading) -> bool:
     return bool(np.median(moves) < STEADY_RADII * reading.region.radius)
 
 
-def _candidates(image: Image) -> list[Reading]:
-    """Look at the whole picture, and at overlapping tiles if that finds nobody: the detector misses small people."""
+def _detections(image: Image) -> tuple[list[Detection], list[Detection]]:
+    """Those in the whole picture; and one for each face there or in overlapping tiles, which show small people."""
     size = np.array(image.shape[1::-1], float)
-    if whole := _confirmed(image, blazepose.detect(image, size / 2, size.max(), DETECTION_THRESHOLD)):
-        return [reading for reading in whole if _is_steady(image, reading)] or whole  # people who overlap are unsteady
+    whole = blazepose.detect(image, size / 2, size.max(), DETECTION_THRESHOLD)
     tiles = [size * (across, down) for across in (0.25, 0.5, 0.75) for down in (0.25, 0.5, 0.75)]
-    regions = [one for tile in tiles for one in blazepose.detect(image, tile, size.max() / 2, DETECTION_THRESHOLD)]
-    return [reading for reading in _confirmed(image, regions) if _is_steady(image, reading)]
+    tiled = [one for tile in tiles for one in blazepose.detect(image, tile, size.max() / 2, DETECTION_THRESHOLD)]
+    distinct: list[Detection] = []
+    # A tile cuts a large person short, and the whole picture runs small neighbours together.
+    for one in sorted(whole + tiled, key=lambda one: -one.score - (one.region.radius > size.max() / 3)):
+        if all(np.linalg.norm(one.face - kept.face) > SAME_FACE * max(one.face_px, kept.face_px) for kept in distinct):
+            distinct.append(one)
+    return whole, [one for one in distinct if one.region.radius > 1][:MOST_CANDIDATES]
+
+
+def _settled(image: Image, region: Region) -> Reading:
+    return blazepose.read(image, blazepose.read(image, region).region)
+
+
+def _confirmed(image: Image, detection: Detection) -> Reading | None:
+    reading = _settled(image, detection.region)
+    has_face = np.linalg.norm(reading.points[Landmark.NOSE] - detection.face) < OWN_FACE * detection.face_px
+    return reading if reading.presence > PRESENCE_THRESHOLD and has_face and _is_steady(image, reading) else None
+
+
+def locate_all(image: Image) -> list[Reading]:
+    """A first reading of everyone, the largest first."""
+    whole, faces = _detections(image)
+    guesses = [crowd.guessed_strokes(face) for face in faces]
+    found = [
+        _confirmed(
+            crowd.alone(image, guesses, index, face.region.radius), crowd.upright(face) if len(faces) > 1 else face
+        )
+        or (_confirmed(image, face) if len(faces) > 1 else None)
+        for index, face in enumerate(faces)
+    ]
+    people: list[Reading] = []
+    for reading in sorted(filter(None, found), key=lambda reading: -reading.region.radius):
+        if not any(crowd.is_part_of(image, reading, larger) for larger in people):
+            people.append(reading)
+    for _ in range(CROWD_ROUNDS if len(faces) > 1 else 0):
+        strokes = [crowd.read_strokes(reading) for reading in people]
+        people = [
+            blazepose.read(crowd.alone(image, strokes, index, reading.region.radius), reading.region)
+            for index, reading in enumerate(people)
+        ]
+    if not people:  # an odd pose or a hidden face is unsteady too, so someone who fills the picture is let through
+        readings = (_settled(image, one.region) for one in whole[:1] if one.region.radius > 1)
+        people = [reading for reading in readings if reading.presence > PRESENCE_THRESHOLD]
+    return sorted(people, key=lambda reading: -reading.region.radius)
 
 
 def _matte(image: Image, readings: list[Reading], radius: float) -> Float[np.ndarray, "height width"]:
@@ -100,26 +110,22 @@ def _matte(image: Image, readings: list[Reading], radius: float) -> Float[np.nda
     return cv2.resize(coarse, image.shape[1::-1], interpolation=cv2.INTER_LINEAR)
 
 
-def locate_all(image: Image) -> list[Region]:
-    """Where everyone is, the largest first."""
-    return sorted((candidate.region for candidate in _candidates(image)), key=lambda region: -region.radius)
-
-
 def locate(image: Image) -> Region | None:
     """Where the largest person is, if there is anyone."""
-    return max((candidate.region for candidate in _candidates(image)), key=lambda region: region.radius, default=None)
+    return next((reading.region for reading in locate_all(image)), None)
 
 
 def find_person(image: Image) -> Person | None:
     """The largest person in an RGB picture, if there is anyone."""
-    regions = locate_all(image)
-    return read_person(image, regions, 0) if regions else None
+    people = locate_all(image)
+    return read_person(image, people, 0) if people else None
 
 
-def read_person(image: Image, regions: list[Region], index: int) -> Person:
-    """One of the people at `regions`."""
-    region = regions[index]
-    readings = [blazepose.read(image, region, zoom, mirror=mirror) for zoom in ZOOMS for mirror in (False, True)]
+def read_person(image: Image, people: list[Reading], index: int) -> Person:
+    """One of the `people` that `locate_all` found."""
+    region, strokes = people[index].region, [crowd.read_strokes(reading) for reading in people]
+    view = crowd.alone(image, strokes, index, region.radius)
+    readings = [blazepose.read(view, region, zoom, mirror=mirror) for zoom in ZOOMS for mirror in (False, True)]
     # In a group, some readings take a neighbour's limbs. Only those that agree with the most typical one are kept.
     apart = np.array([[np.linalg.norm(a.points - b.points, axis=1).mean() for a in readings] for b in readings])
     agreeing = apart[np.median(apart, axis=1).argmin()] < 2 * STEADY_RADII * region.radius
@@ -128,4 +134,12 @@ def read_person(image: Image, regions: list[Region], index: int) -> Person:
         np.median([getattr(reading, name)[:LANDMARK_COUNT] for reading in readings], axis=0)
         for name in ("points", "visibility", "metric")
     )
-    return Person(points, visibility, metric, _matte(image, readings, region.radius))
+    matte = _matte(image, readings, region.radius)
+    if len(people) == 1:
+        return Person(points, visibility, metric, matte)
+    others = np.any(
+        [_matte(image, [one], one.region.radius) > 0.3 for one in people if one is not people[index]], axis=0
+    )
+    everyone = others | (matte > 0.3)
+    own = crowd.share_out(image, everyone, strokes, index, region.radius)
+    return Person(points, visibility, metric, np.maximum(matte, others) * own, everyone & (own < 0.5))

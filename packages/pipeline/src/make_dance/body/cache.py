@@ -37,13 +37,13 @@ def _code_digest() -> bytes:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
-def _entry(kind: str, inputs: Iterable[np.ndarray | float | None]) -> Path:
-    digest = hashlib.sha256(_code_digest())
+def digest(inputs: Iterable[np.ndarray | float | None]) -> str:
+    running = hashlib.sha256(_code_digest())
     for values in inputs:
         array = np.ascontiguousarray(() if values is None else values)
-        digest.update(repr((array.shape, array.dtype)).encode())
-        digest.update(array.data)
-    return cache_folder("photos") / f"{kind}-{digest.hexdigest()[:32]}.npz"
+        running.update(repr((array.shape, array.dtype)).encode())
+        running.update(array.data)
+    return running.hexdigest()[:32]
 
 
 def _drop_least_recent(folder: Path) -> None:
@@ -54,9 +54,9 @@ def _drop_least_recent(folder: Path) -> None:
             file.unlink(missing_ok=True)
 
 
-def remembered(kind: str, inputs: Iterable[np.ndarray | float | None], work_out: Callable[[], Arrays]) -> Arrays:
-    """The result of `work_out`, which depends on `inputs` alone. A damaged or unwritable cache only costs time."""
-    entry = _entry(kind, inputs)
+def remembered(kind: str, key: str, work_out: Callable[[], Arrays]) -> Arrays:
+    """The result of `work_out`, whose inputs have the digest `key`. A damaged or unwritable cache only costs time."""
+    entry = cache_folder("photos") / f"{kind}-{key}.npz"
     with suppress(OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile), entry.open("rb") as file:
         arrays = dict(np.load(file, allow_pickle=False))
         with suppress(OSError):

@@ -1,11 +1,12 @@
 """The person of a photo in 3D."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from beatit_core.motion.motion import Motion
-from make_dance.body.cache import Arrays, remembered
+from make_dance.body.cache import Arrays, digest, remembered
 from make_dance.body.clothing import dress
 from make_dance.body.fit import fit_body
 from make_dance.body.mannequin import Body, mannequin
@@ -25,6 +26,11 @@ class Figure:
     """One frame: the photo's pose, standing on the floor at the origin."""
     portrait: Portrait
     """Its camera sees `pose` where the person is in the photo."""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """What a result that depends on the whole figure is cached under."""
+        return digest([self.portrait.image, *_as_arrays(self).values()])
 
 
 def build_figure(portrait: Portrait) -> Figure:
@@ -54,6 +60,7 @@ def _as_arrays(figure: Figure) -> Arrays:
         "visibility": portrait.visibility,
         "metric": portrait.metric,
         "cut_out": np.array(portrait.cut_out),
+        "others": np.zeros(0, bool) if portrait.others is None else portrait.others,
         "focal_px": np.array(camera.focal_px),
         "centre_px": camera.centre_px,
         "position_m": camera.position_m,
@@ -77,11 +84,12 @@ def _from_arrays(arrays: Arrays, photo: Photo) -> Figure:
         Camera(float(arrays["focal_px"]), arrays["centre_px"], arrays["position_m"], photo.size),
         np.array([(0, 0), photo.size], float),
         bool(arrays["cut_out"]),
+        arrays["others"] if arrays["others"].size else None,
     )
     return Figure(body, Motion(arrays["rotations"], arrays["root"], offsets=body.offsets), portrait)
 
 
 def load_figure(photo: Photo, person: int | None = None) -> Figure:
     """The figure of the photo's largest person, or of the `person`th largest. Only its first use takes time."""
-    inputs = photo.pixels, photo.alpha, 1 if person is None else person
-    return _from_arrays(remembered("figure", inputs, lambda: _as_arrays(build_figure(analyse(photo, person)))), photo)
+    key = digest([photo.pixels, photo.alpha, 1 if person is None else person])
+    return _from_arrays(remembered("figure", key, lambda: _as_arrays(build_figure(analyse(photo, person)))), photo)

@@ -38,6 +38,8 @@ class Portrait:
     """The corners of the photo itself, which a crop may reach beyond."""
     cut_out: bool = False
     """The photo has no background of its own."""
+    others: Bool[np.ndarray, "height width"] | None = None
+    """Where the rest of a group are. A crop has none."""
 
     def point(self, *names: str) -> Float[np.ndarray, " 2"]:
         """The mean of the named keypoints."""
@@ -78,6 +80,7 @@ class Portrait:
             matte=window_of(self.matte, corner, scale, size, cv2.BORDER_CONSTANT),
             points=(self.points - corner) * scale,
             camera=self.camera.window(corner, scale, size),
+            others=None,
             extent=(self.extent - corner) * scale,
         )
 
@@ -116,13 +119,13 @@ def person_matte(photo: Photo, person: Person) -> Float[np.ndarray, "height widt
 def _choose(photo: Photo, number: int | None) -> Person:
     if number is not None and number < 1:
         raise InputError(f"--person {number}: people are counted from 1, which is the largest; give 1 or more.")
-    regions = locate_all(photo.pixels)
-    if not regions:
+    people = locate_all(photo.pixels)
+    if not people:
         raise InputError(f"{photo.path}: nobody was found in it; {ADVICE}.")
-    if (number or 1) > len(regions):
-        found = "only one person was" if len(regions) == 1 else f"only {len(regions)} people were"
+    if (number or 1) > len(people):
+        found = "only one person was" if len(people) == 1 else f"only {len(people)} people were"
         raise InputError(f"{photo.path}: {found} found in it, so --person {number} is too high; give a lower number.")
-    return read_person(photo.pixels, regions, (number or 1) - 1)
+    return read_person(photo.pixels, people, (number or 1) - 1)
 
 
 def analyse(photo: Photo, number: int | None = None) -> Portrait:
@@ -147,4 +150,5 @@ def analyse(photo: Photo, number: int | None = None) -> Portrait:
         camera,
         np.array([(0, 0), size], float),
         _is_cut_out(photo, person),
+        person.others,
     )

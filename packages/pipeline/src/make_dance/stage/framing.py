@@ -27,6 +27,8 @@ class Framing:
     """The frame's top left corner, in the photo's pixels."""
     scale: float
     """The video's pixels to one of the photo's."""
+    close: bool = False
+    """A shot of the upper body."""
 
 
 def _hull_rows(body: Body) -> np.ndarray:
@@ -69,7 +71,12 @@ def frame_dance(figure: Figure, motion: Motion, size: Size) -> Framing:
     within_photo = np.clip(corner, np.minimum(0, photo - window), np.maximum(0, photo - window))
     corner = np.clip(within_photo, bounds[1] - window, bounds[0])
     corner[1] = corner[1] if portrait.shows_feet else bounds[1, 1] - window[1]
-    return Framing(portrait.camera.window(anchor + (corner - spot) / dancer, dancer / step, size), corner, 1 / step)
+    return Framing(
+        portrait.camera.window(anchor + (corner - spot) / dancer, dancer / step, size),
+        corner,
+        1 / step,
+        not portrait.shows_feet,
+    )
 
 
 def frame_as_photo(figure: Figure, size: Size) -> Framing:

@@ -11,7 +11,8 @@ Mask = Bool[np.ndarray, "height width"]
 Field = Int[np.ndarray, "height width 2"]
 """For each pixel, the row and column of the patch that stands in for its own; -1 where none is needed."""
 
-PATCH_RADIUS_PX = 3
+PATCH_RADIUS_PX, CHANNELS = 3, 4
+ROUGHNESS_WORTH = 2.5  # the fourth channel (Newson et al. 2014): without it, smooth patches win and leave a smudge
 COARSEST_SIDE_PX, COARSEST_HOLE_PX = 20, 6  # the pyramid stops at this picture size or at this depth of hole
 MOST_SEARCHED_PX = 70_000  # finer levels only enlarge the coarser level's matches
 COARSE_ROUNDS, FINE_ROUNDS = 5, 2
@@ -66,8 +67,10 @@ def _search(picture: Picture, field: Field, usable: Mask, row_cost: float, backw
             for line in range(side):
                 if cost >= best:
                     break
-                for value in range(3 * side):
-                    cost += (picture[y + line, 3 * x + value] - picture[row + line, 3 * column + value]) ** 2
+                for value in range(CHANNELS * side):
+                    cost += (
+                        picture[y + line, CHANNELS * x + value] - picture[row + line, CHANNELS * column + value]
+                    ) ** 2
             if cost < best:
                 best, field[y, x, 0], field[y, x, 1] = cost, row, column
 
@@ -75,31 +78,36 @@ def _search(picture: Picture, field: Field, usable: Mask, row_cost: float, backw
 @compiled
 def _vote(picture: Picture, field: Field, wanted: Mask, radius: int) -> Picture:
     """Each wanted pixel becomes the mean of what the patches around it say."""
-    result = picture.copy()
+    result, total = picture.copy(), np.zeros(CHANNELS, np.float32)
     height, width = wanted.shape
     for y in range(height):
         for x in range(width):
             if not wanted[y, x]:
                 continue
-            red = green = blue = votes = 0.0
+            total[:], votes = 0, 0
             for near_y in range(max(y - radius, 0), min(y + radius + 1, height)):
                 for near_x in range(max(x - radius, 0), min(x + radius + 1, width)):
                     row, column = field[near_y, near_x, 0] + y - near_y, field[near_y, near_x, 1] + x - near_x
                     if field[near_y, near_x, 0] >= 0 and 0 <= row < height and 0 <= column < width:
-                        red, green, blue = (
-                            red + picture[row, column, 0],
-                            green + picture[row, column, 1],
-                            blue + picture[row, column, 2],
-                        )
+                        for channel in range(CHANNELS):
+                            total[channel] += picture[row, column, channel]
                         votes += 1
             if votes:
-                result[y, x, 0], result[y, x, 1], result[y, x, 2] = red / votes, green / votes, blue / votes
+                for channel in range(CHANNELS):
+                    result[y, x, channel] = total[channel] / votes
     return result
 
 
 def grow(mask: Mask, radius: float) -> Mask:
     """Every pixel within `radius` of the mask."""
     return cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 5) <= radius
+
+
+def roughness(picture: Picture, known: Mask) -> Float[np.ndarray, "height width"]:
+    """The mean step in grey level between neighbours, carried along the rows into what is not `known`."""
+    grey, inner = cv2.cvtColor(picture.astype(np.float32), cv2.COLOR_RGB2GRAY), ~grow(~known, PATCH_RADIUS_PX)
+    steps = sum(np.abs(cv2.Sobel(grey, cv2.CV_32F, *axis, ksize=1)) for axis in ((1, 0), (0, 1)))
+    return fill_smoothly(cv2.blur(steps / 2, (5, 5))[..., None], inner, sideways=3)[..., 0]
 
 
 def _patch_centres(sources: Mask) -> Mask:
@@ -133,9 +141,15 @@ def fill_with_patches(guess: Picture, hole: Mask, sources: Mask, row_cost: float
     horizons, shelves and hems all run along rows. The hole's rim is rebuilt too, and what that gets wrong is spread
     over the hole, which hides the seam.
     """
-    levels = [(guess.astype(np.float32), hole, _patch_centres(sources))]
+    levels = [
+        (
+            np.dstack([guess, ROUGHNESS_WORTH * roughness(guess, ~hole)]).astype(np.float32),
+            hole,
+            _patch_centres(sources),
+        )
+    ]
     if not hole.any() or not levels[0][2].any():
-        return levels[0][0]
+        return guess.astype(np.float32)
     depth = cv2.distanceTransform(hole.astype(np.uint8), cv2.DIST_L2, 3).max()
     while min(levels[-1][1].shape) > 2 * COARSEST_SIDE_PX and depth > COARSEST_HOLE_PX * 2 ** len(levels):
         shape = tuple((side + 1) // 2 for side in levels[-1][1].shape)
@@ -173,5 +187,5 @@ def fill_with_patches(guess: Picture, hole: Mask, sources: Mask, row_cost: float
             picture = _vote(picture, field, missing, PATCH_RADIUS_PX)
     assert field is not None
     rim = grow(hole, PATCH_RADIUS_PX) & ~hole
-    patched = _vote(picture, field, hole | rim, 2)
+    patched, picture = _vote(picture, field, hole | rim, 2)[..., :3], picture[..., :3]
     return np.where(hole[..., None], patched + fill_smoothly(picture - patched, rim), picture)

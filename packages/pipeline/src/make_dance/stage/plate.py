@@ -1,23 +1,30 @@
 """The background plate: the photo without its person, or another picture, at the video's size."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 from jaxtyping import Float, UInt8
 
+from make_dance.body.cache import Arrays, remembered
 from make_dance.body.figure import Figure
 from make_dance.media.photo import Photo
+from make_dance.stage.backdrop import studio_backdrop
 from make_dance.stage.camera import Size, window_of
 from make_dance.stage.framing import Framing
-from make_dance.stage.inpaint import Mask, fill_smoothly, fill_with_patches, grow
+from make_dance.stage.grain import grain_of, with_grain
+from make_dance.stage.inpaint import Mask, Picture, fill_smoothly, fill_with_patches, grow
+from make_dance.stage.traces import HALO_M, traces
 
 Plate = UInt8[np.ndarray, "height width 3"]
-HALO_M = 0.045  # hair, blur and compression carry a person's colours this far beyond their matte
-FOOT_SHADOW_M = (0.22, 0.07)  # half-axes of the patch of floor that is cleared around each foot
-LARGEST_WORKING_PX = 1_300_000
+LARGEST_WORKING_PX = 700_000
+WORKING_REACH = 0.45  # of the hole's longer side: patches are taken from this near it
 ROW_COST = 2500
-PLAIN_GREY_LEVELS = (2.0, 5.0)  # around the hole, detail below the first is a plain backdrop; above the second, a scene
+PLAIN_GREY_LEVELS = (3.0, 7.0)  # around the hole, detail below the first is a plain backdrop; above the second, a scene
 BLUR_SHARE = 0.02  # of the frame's longer side
-FAR_OUTSIDE_SHARE = 0.12  # of the same; this far beyond the photo's edge its mirror image has faded to a blur
+DEFOCUS_BY_MADE_UP = ((0.15, 0.6), (0.002, 0.012))  # shares of the frame's area, and of its longer side
+MOST_STRETCH, STRETCHED_ZONE = 0.08, 4  # a share of the photo's height, spread over this many times as many rows
+FAR_OUTSIDE_SHARE = 0.07  # of the same; this far beyond the photo's edge its mirror image has faded to a blur
 BORDER_GREY_LEVELS, THICKEST_BORDER = 4, 0.2
 
 
@@ -45,19 +52,6 @@ def picture_box(image: Plate) -> tuple[slice, slice]:
     return box[0], box[1]
 
 
-def _person_mask(figure: Figure) -> Mask:
-    portrait = figure.portrait
-    metre, mask = portrait.camera.pixels_per_m, (portrait.matte > 0.1).astype(np.uint8)
-    for side in ("left", "right"):
-        sole = portrait.point(f"{side}_heel", f"{side}_toe")
-        cv2.ellipse(
-            mask, sole.astype(int).tolist(), [round(axis * metre) for axis in FOOT_SHADOW_M], 0, 0, 360, 1, cv2.FILLED
-        )
-        hand = portrait.point(f"{side}_index")  # the matte often misses fingers
-        cv2.circle(mask, hand.astype(int).tolist(), round(1.5 * HALO_M * metre), 1, cv2.FILLED)
-    return grow(mask > 0, max(HALO_M * metre, 2))
-
-
 def _mirrored_inward(picture: np.ndarray, hole: Mask) -> np.ndarray:
     """Each row's gaps, filled with a cross-fade of the reflections of what lies on either side."""
     width = hole.shape[1]
@@ -77,33 +71,83 @@ def _shrunk(picture: np.ndarray, scale: float) -> np.ndarray:
     return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
 
 
-def paint_out(image: Plate, unwanted: Mask, detail: float) -> Plate:
-    """The picture without what is `unwanted`, at no more than `detail` times its own resolution."""
-    sharp = _shrunk(image, detail)
-    height, width = sharp.shape[:2]
-    picture = _shrunk(sharp, np.sqrt(LARGEST_WORKING_PX / (width * height))).astype(np.float32)
+def _invented(image: Plate, unwanted: Mask, scenery: Mask) -> Picture:
+    """The picture with its hole filled from the `scenery`, at a size that is quick to work on."""
+    picture = _shrunk(image, np.sqrt(LARGEST_WORKING_PX / unwanted.size)).astype(np.float32)
     size = picture.shape[1::-1]
-    hole = cv2.resize(unwanted.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0
-    if hole.all():
-        return _blurred(sharp, max(width, height) / 4)
+    hole, banned = (
+        cv2.resize(one.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0 for one in (unwanted, ~scenery)
+    )
+    known = ~hole & ~banned
+    if not known.any():
+        return _blurred(picture, max(size) / 4)
+    smooth = fill_smoothly(picture, known, sideways=2)
+    detail = cv2.dilate(np.abs(smooth - _blurred(smooth, max(size) / 100)).mean(axis=-1), np.ones((5, 15), np.uint8))
+    busy = np.interp(fill_smoothly(detail[..., None], known, sideways=5), PLAIN_GREY_LEVELS, (0, 1)).astype(np.float32)
+    if busy[hole].any():
+        smooth += busy * (fill_with_patches(_mirrored_inward(picture, ~known), hole, known, ROW_COST) - smooth)
+    return smooth
 
-    filled = smooth = fill_smoothly(picture, ~hole, sideways=2)
-    surround = grow(hole, max(size) / 30) & ~hole
-    detail_levels = np.abs(smooth - _blurred(smooth, max(size) / 100))[surround].mean()
-    if busy := float(np.interp(detail_levels, PLAIN_GREY_LEVELS, (0, 1))):
-        filled = smooth + busy * (fill_with_patches(_mirrored_inward(picture, hole), hole, ~hole, ROW_COST) - smooth)
-    share = cv2.resize(hole.astype(np.float32), (width, height))[..., None]
-    filled = cv2.resize(filled, (width, height), interpolation=cv2.INTER_CUBIC)
-    return (sharp + share * (filled - sharp)).round().clip(0, 255).astype(np.uint8)
+
+def paint_out(image: Plate, unwanted: Mask, detail: float = 1, scenery: Mask | None = None) -> Plate:
+    """The picture without what is `unwanted`, at no more than `detail` times its own resolution.
+
+    Nothing is copied from outside the `scenery`.
+    """
+    result = _shrunk(image, detail).copy()
+    hole, banned = (
+        _shrunk(mask.astype(np.float32), detail) > 0
+        for mask in (unwanted, np.zeros_like(unwanted) if scenery is None else ~scenery)
+    )
+    if not hole.any():
+        return result
+    left, top, width, height = cv2.boundingRect(hole.view(np.uint8))
+    reach = round(WORKING_REACH * max(width, height))
+    box = np.s_[max(top - reach // 2, 0) : top + height + reach // 2, max(left - reach, 0) : left + width + reach]
+    own, hole = result[box], hole[box]
+    filled = cv2.resize(_invented(own, hole, ~banned[box]), own.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    own[hole] = with_grain(filled, hole, grain_of(own, ~hole))[hole].round().clip(0, 255)
+    return result
+
+
+@lru_cache(maxsize=1)
+def empty_photo(figure: Figure) -> Plate:
+    """The photo without its person."""
+    portrait = figure.portrait
+
+    def work_out() -> Arrays:
+        scenery = np.zeros(portrait.matte.shape, bool)
+        scenery[picture_box(portrait.image)] = True
+        if portrait.others is not None:
+            scenery &= ~grow(portrait.others, HALO_M * portrait.camera.pixels_per_m)
+        unwanted, relit = traces(portrait, scenery)
+        return {"plate": paint_out(relit, unwanted, 1, scenery)}
+
+    return remembered("plate", figure.fingerprint, work_out)["plate"]
+
+
+def _stretched(picture: Plate, above_px: float, below_px: float) -> tuple[Plate, int]:
+    """Taller by as much of that as its sky and floor can give unnoticed; and the rows that were gained above."""
+    height, width = picture.shape[:2]
+    above, below = (int(np.clip(np.ceil(wanted), 0, MOST_STRETCH * height)) for wanted in (above_px, below_px))
+    rows = np.arange(-above, height + below, dtype=np.float32)
+    for end, gained in ((rows, above), (rows[::-1], -below)):
+        zone = STRETCHED_ZONE * abs(gained)
+        end[:zone] += gained * np.linspace(1, 0, zone) ** 2
+    places = np.meshgrid(np.arange(width, dtype=np.float32), rows)
+    return cv2.remap(picture, *places, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE), above
 
 
 def photo_plate(figure: Figure, framing: Framing) -> Plate:
-    """Where the frame reaches beyond the photo, the photo is mirrored, and blurs with distance."""
-    empty = paint_out(figure.portrait.image, _person_mask(figure), framing.scale)
-    size, shrunk = framing.camera.size, empty.shape[1] / figure.portrait.image.shape[1]
+    """Where the frame reaches beyond the photo, the photo is stretched a little, then mirrored and blurred."""
+    portrait, size = figure.portrait, framing.camera.size
+    if portrait.cut_out:
+        return studio_backdrop(portrait, framing.camera)
+    empty = empty_photo(figure)
     rows, columns = picture_box(empty)
-    corner, scale = framing.corner_px * shrunk - (columns.start, rows.start), framing.scale / shrunk
-    empty = empty[rows, columns]
+    corner, scale, empty = framing.corner_px - (columns.start, rows.start), framing.scale, empty[rows, columns]
+    empty, gained = _stretched(empty, -corner[1], corner[1] + size[1] / scale - len(empty))
+    corner = corner + np.array([0, gained])
     plate = window_of(empty, corner, scale, size, cv2.BORDER_REFLECT)
     beyond = [
         np.maximum(np.abs(np.arange(pixels) + (start - side / 2) * scale) - side * scale / 2, 0)
@@ -111,7 +155,12 @@ def photo_plate(figure: Figure, framing: Framing) -> Plate:
     ]
     fade: Float[np.ndarray, "height width"] = np.hypot(beyond[0], beyond[1][:, None]) / (FAR_OUTSIDE_SHARE * max(size))
     fade = np.minimum(fade, 1).astype(np.float32)
-    return cv2.blendLinear(_blurred(plate, BLUR_SHARE * max(size)), plate, fade, 1 - fade)
+    plate = cv2.blendLinear(_blurred(plate, BLUR_SHARE * max(size)), plate, fade, 1 - fade)
+    if not framing.close:
+        return plate
+    # A close shot has little depth of field, which also hides how much of its background is made up.
+    made_up = window_of(portrait.matte, framing.corner_px, scale, size, cv2.BORDER_REPLICATE).mean()
+    return _blurred(plate, max(size) * float(np.interp(made_up, *DEFOCUS_BY_MADE_UP)))
 
 
 def blurred_plate(figure: Figure, framing: Framing) -> Plate:

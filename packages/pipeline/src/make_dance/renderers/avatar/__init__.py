@@ -12,6 +12,7 @@ from make_dance.body.figure import Figure
 from make_dance.body.mannequin import KEYPOINT_ROWS, KEYPOINTS, VERTEX_ROWS
 from make_dance.body.skinning import Skin
 from make_dance.body.swing import Swing
+from make_dance.media.photo import Photo
 from make_dance.media.video import Frame
 from make_dance.renderers import in_parallel
 from make_dance.renderers.avatar import lens
@@ -23,6 +24,7 @@ from make_dance.renderers.avatar.model_file import write_avatar
 from make_dance.renderers.avatar.shadow import cast_shadow
 from make_dance.renderers.avatar.sheet import Sheet
 from make_dance.renderers.avatar.texture import texture_of
+from make_dance.stage.plate import empty_photo
 from make_dance.stage.scene import Background, Scene
 
 __all__ = ["Avatar", "preparing", "render", "write_avatar"]
@@ -102,6 +104,8 @@ def preparing(figure: Figure, background: Background) -> Iterator[None]:
     """While the block runs, another thread does what needs no dance."""
     with ThreadPoolExecutor(1) as pool:
         pool.submit(texture_of, figure)
+        if not isinstance(background, Photo) and not figure.portrait.cut_out:
+            pool.submit(empty_photo, figure)
         yield
 
 

@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 from beatit_core.motion import rotations as rot
 from beatit_core.motion.skeleton import Joint
+from make_dance.body.cache import remembered
 from make_dance.body.figure import Figure
 from make_dance.body.mannequin import KEYPOINT_ROWS, Body
 from make_dance.body.silhouette import sample
@@ -235,4 +236,6 @@ def paint(figure: Figure, pixels_per_m: float) -> Texture:
 
 @lru_cache(maxsize=1)
 def texture_of(figure: Figure) -> Texture:
-    return paint(figure, float(np.clip(TEXELS_PER_PHOTO_PIXEL * figure.portrait.camera.pixels_per_m, *TEXELS_PER_M)))
+    density = float(np.clip(TEXELS_PER_PHOTO_PIXEL * figure.portrait.camera.pixels_per_m, *TEXELS_PER_M))
+    arrays = remembered("texture", figure.fingerprint, lambda: vars(paint(figure, density)))
+    return Texture(arrays["atlas"], arrays["corners"], density)
