@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -145,6 +146,19 @@ def test_a_killed_run_resumes_and_learns(aist, tmp_path, capsys):
     ).Reload()
     assert [event.value for event in resumed.Scalars("epoch")] == list(range(stopped_at + 1, 8))
     assert resumed.Scalars("simple")[-1].value < resumed.Scalars("simple")[0].value
+
+
+def test_two_processes_train_one_model(aist, tmp_path):
+    command = [
+        Path(sys.executable).with_name("beatit"),
+        "train",
+        aist,
+        "-o",
+        tmp_path,
+        *tiny(devices=2, accelerator="cpu"),
+    ]
+    assert "Starting with 2 processes" in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert load_model(tmp_path).sample_out.weight.any()
 
 
 def test_eval_reports_controls_and_spread(aist, capsys):

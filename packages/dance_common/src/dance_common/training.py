@@ -1,6 +1,7 @@
 """What all training shares: the optimisers, their schedule, and a Lightning run that resumes."""
 
 import math
+import warnings
 from pathlib import Path
 from typing import Any, cast
 
@@ -80,12 +81,9 @@ class Stage(LightningModule):
                 Muon(matrices, config.learning_rate, config.weight_decay, adjust_lr_fn="match_rms_adamw"),
             ]
         else:
-            groups = [{"params": hidden}, {"params": rest, "weight_decay": 0}] if config.weight_decay else None
-            optimizers = [
-                AdamW(
-                    groups or self.network.parameters(), config.learning_rate, BETAS, weight_decay=config.weight_decay
-                )
-            ]
+            groups: Any = [{"params": hidden, "weight_decay": config.weight_decay}, {"params": rest}]
+            groups = groups if config.weight_decay else self.network.parameters()
+            optimizers = [AdamW(groups, config.learning_rate, BETAS, weight_decay=0, fused=True)]
 
         def rate(step: int) -> float:
             decay = (self.steps - step) / (config.decay_share * self.steps) if config.decay_share else 1
@@ -97,6 +95,7 @@ class Stage(LightningModule):
 def fit(stage: Stage, folder: Path) -> bool:
     """Train, or go on from the folder's checkpoint. True in the one process that should save the result."""
     config, last = stage.optimisation, folder / "last.ckpt"
+    warnings.filterwarnings("ignore", "Checkpoint directory .* exists|.*LeafSpec")  # neither is the user's to mend
     try:
         trainer = Trainer(
             accelerator=config.accelerator,

@@ -51,7 +51,12 @@ class TemporalTransformerBlock(nn.Module):
             nn.init.zeros_(values)
 
     def forward(
-        self, pixels: Float[Tensor, "frames pixels width"], encoder_hidden_states: Tokens, **_: Any
+        self,
+        pixels: Float[Tensor, "frames pixels width"],
+        attention_mask: None,
+        encoder_hidden_states: Tokens,
+        *_: Any,
+        **__: Any,
     ) -> Float[Tensor, "frames pixels width"]:
         pixels = pixels + self.attn1(self.norm1(pixels))
         pixels = pixels + self.tem_attn(self.norm2(pixels).transpose(0, 1)).transpose(0, 1)

@@ -26,10 +26,10 @@ def follow(frames: Iterable[Image]) -> Iterator[tuple[Image, Reading | None]]:
     """Each frame with what was read of the person who is largest at the start; None while they are not there."""
     region = None
     for index, frame in enumerate(frames):
-        reading = region and blazepose.read(frame, region)
+        reading = blazepose.read(frame, region) if region else None
         if not reading or reading.presence < STILL_THERE:
             found = locate(frame) if region or index % LOST_RETRY_FRAMES == 0 else None
-            reading = found and blazepose.read(frame, found)
+            reading = blazepose.read(frame, found) if found else None
         region = reading.region if reading and reading.region.radius > 1 else None
         yield frame, reading
 

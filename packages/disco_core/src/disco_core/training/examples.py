@@ -34,8 +34,8 @@ def photo_inputs(
     if routing != "split":
         return preprocess.route_whole(picture, routing, size)
     person = (picture, matte) if cropped else (read("person", frame), read("mask", frame))
-    scene = (read("plate", frame), None) if background == "plate" else (picture, matte)
-    return preprocess.prepare_foreground(*person), preprocess.prepare_background(*scene, size)
+    scene, hole = (read("plate", frame), None) if background == "plate" else (picture, matte)
+    return preprocess.prepare_foreground(*person), preprocess.prepare_background(scene, hole, size)
 
 
 class Examples(Dataset[Example]):

@@ -71,6 +71,11 @@ class DiscoStage(Stage):
         clips = zip(noisy, timesteps, tokens[:, None], poses, background[:, None], strict=True)
         return torch.stack([denoiser(*inputs, denoiser.embed(pose, scene)) for *inputs, pose, scene in clips])
 
+    def training_step(self, batch: Example) -> None:
+        # On the CPU, the fused kernel's half-precision backward pass is several times slower than plain products.
+        with sdpa_kernel(SDPBackend.MATH) if self.device.type == "cpu" else nullcontext():
+            super().training_step(batch)
+
     def losses(self, batch: Example) -> dict[str, Tensor]:
         config, scheduler = self.config, self.pipeline.scheduler
         clean, background, tokens = self._encoded(batch, config.dropout)
@@ -80,11 +85,8 @@ class DiscoStage(Stage):
         target = (
             noise if scheduler.config.prediction_type == "epsilon" else scheduler.get_velocity(clean, noise, timesteps)
         )
-        # On the CPU, the fused kernel's half-precision backward pass is several times slower than plain products.
-        with sdpa_kernel(SDPBackend.MATH) if self.device.type == "cpu" else nullcontext():
-            predicted = self._predict(
-                scheduler.add_noise(clean, noise, timesteps), timesteps, tokens, batch["poses"], background
-            )
+        noisy = scheduler.add_noise(clean, noise, timesteps)
+        predicted = self._predict(noisy, timesteps, tokens, batch["poses"], background)
         errors = (predicted.float() - target).square()
         dancer = nn.functional.adaptive_max_pool2d(batch["mattes"][:, :, 0], errors.shape[-2:])[:, :, None]
         weights = 1 + (config.dancer_weight - 1) * dancer

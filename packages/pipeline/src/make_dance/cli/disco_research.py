@@ -145,7 +145,8 @@ def evaluate(
     files = {"fid": fid, "fid_vid": fid_vid, "fvd": fvd}
     describers = {name: features.onnx_describer(file, name) for name, file in files.items() if file}
     describers |= {"dino_frechet": features.dino_describer(place)} if dino and not swaps else {}
-    comparison, rows = Comparison(describers, features.onnx_lpips(lpips) if lpips else None), {}
+    comparison = Comparison(describers, features.onnx_lpips(lpips) if lpips else None)
+    rows: dict[str, dict[str, float]] = {}
     if real:
         scoring.compare_files(comparison, rendered, real, photo)
     else:

@@ -44,7 +44,7 @@ class Footage:
 
 
 def pictures_in(folder: Path) -> list[Path]:
-    return sorted((file for file in folder.glob("[!.]*") if is_picture(file)), key=natural_order)
+    return sorted((file for file in folder.glob("[!.]*") if file.is_file() and is_picture(file)), key=natural_order)
 
 
 def _matte(folder: Path, frame: Path) -> Image.Image | None:

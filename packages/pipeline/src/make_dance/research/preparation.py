@@ -16,6 +16,7 @@ from dance_common import InputError
 from dance_common.devices import place
 from dance_common.folders import claim
 from disco_core.config import Runtime
+from disco_core.model.importing import networks
 from disco_core.person.finder import find_person
 from disco_core.person.tracking import to_openpose
 from disco_core.pipeline import DiscoPipeline
@@ -74,8 +75,8 @@ def _shoot(shots: list[Shot], background: Path | None, config: DataConfig, model
         return Image.fromarray(window_of(cv2.resize(np.asarray(picture), whole), corner, scale, size, border))
 
     def drawn(shot: Shot) -> Image.Image:
-        sticks = Image.fromarray(draw_pose((shot.pose - corner) * stick_scale, canvas))  # type: ignore[arg-type]
-        return cut(shot.drawing) if shot.drawing else sticks.resize(size, Image.Resampling.BILINEAR)  # type: ignore[arg-type]
+        sticks = Image.fromarray(draw_pose((shot.pose - corner) * stick_scale, canvas))
+        return cut(shot.drawing) if shot.drawing else sticks.resize(size, Image.Resampling.BILINEAR)
 
     def reference(shot: Shot) -> Reference:
         matte, plate = np.asarray(shot.matte, np.float32) / 255, None
@@ -133,9 +134,8 @@ def prepare(
     framing = {name: value for name, value in asdict(config).items() if name != "precision"}
     identity = {"format_version": FORMAT_VERSION, "model": frozen_fingerprint(pipeline), **framing}
     claim(folder / SET_RECORD, identity, "a set for another model or with other settings")
-    for network in (pipeline.vae, pipeline.reference_encoder, pipeline.denoiser):
-        network.type(getattr(torch, precision_on(device, Runtime(config.precision))))
-    pipeline.to(device).vae.to(memory_format=torch.channels_last)
+    precision = getattr(torch, precision_on(device, Runtime(config.precision)))
+    networks(pipeline).to(device, precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
     rank, processes = place()
     share = sources[rank::processes]
     for footage in counted(share, len(share), "Preparing", report):

@@ -88,8 +88,9 @@ class SetShots:
         return 0
 
     def background(self, frame: int) -> Image.Image:
-        blank = partial(Image.new, "RGB", (1, 1), MID_GREY)
-        return {"split": self._scene, "controlnet": self._whole_photo, "attention": blank}[self.routing]()
+        if self.routing == "attention":
+            return Image.new("RGB", (1, 1), MID_GREY)
+        return self._scene() if self.routing == "split" else self._whole_photo()
 
     start = background
 
