@@ -66,6 +66,12 @@ def _confirmed(image: Image, detection: Detection) -> Reading | None:
     return reading if reading.presence > PRESENCE_THRESHOLD and has_face and _is_steady(image, reading) else None
 
 
+def _size(reading: Reading) -> float:
+    """Height and bulk together, since a group is mostly of one height."""
+    area = reading.matte.sum() * abs(np.linalg.det(reading.crop_to_image[:, :2]))
+    return reading.region.radius * float(np.sqrt(area))
+
+
 def locate_all(image: Image) -> list[Reading]:
     """A first reading of everyone, the largest first."""
     whole, faces = _detections(image)
@@ -90,7 +96,7 @@ def locate_all(image: Image) -> list[Reading]:
     if not people:  # an odd pose or a hidden face is unsteady too, so someone who fills the picture is let through
         readings = (_settled(image, one.region) for one in whole[:1] if one.region.radius > 1)
         people = [reading for reading in readings if reading.presence > PRESENCE_THRESHOLD]
-    return sorted(people, key=lambda reading: -reading.region.radius)
+    return sorted(people, key=_size, reverse=True)
 
 
 def _matte(image: Image, readings: list[Reading], radius: float) -> Float[np.ndarray, "height width"]:

@@ -24,7 +24,7 @@ WAIST_ABOVE_PELVIS_M = 0.1
 LARGEST_LOPSIDEDNESS = 1.25  # a coat that is held open on one side closes when the dance starts
 DEPTH_TO_WIDTH = 0.72
 LEG_SHARE, FULL_LEG_SHARE_M = 0.85, 0.3  # how much the legs carry the cloth, and from how far below the pelvis
-NEARER_LEG = 0.32  # beyond an even share; at 0.5 a skirt would collapse when the legs close
+NEARER_LEG = 0.24  # beyond an even share; at 0.5 a skirt would collapse when the legs close
 STEEPEST_FLARE = 0.9  # outward for each metre down
 COVERED_LEG_GIRTH = 0.55
 

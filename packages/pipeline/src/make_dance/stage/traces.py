@@ -18,7 +18,7 @@ HAZE_M, DEEPEST_HAZE = 0.35, 0.2  # someone who stands by a wall dims it this fa
 FOOT_SHADOW_M = (0.22, 0.07)  # half-axes of the patch of floor that is cleared around each foot
 BACKDROP_SPAN_M, GRAIN_M = 1.5, 0.07
 PROP_GREY_LEVELS, TOUCHING_M = 28, 0.05
-PROP_M2_BY_GREY_LEVELS = ((45, 80), (0.03, 0.3))  # the more it stands out, the larger a prop may be
+PROP_M2_BY_GREY_LEVELS = ((45, 80), (0.08, 0.3))  # the more it stands out, the larger a prop may be
 SHADOW_DEPTH = (0.14, 1.6)  # as logarithms of the lit brightness over the shaded
 SHADOW_TINT = 0.45  # the largest difference between the channels' depths: sunlight is warmer than the sky
 FLOOR_ABOVE_FEET_M, LARGEST_SHADOW_M2 = 0.1, 0.8
@@ -26,8 +26,8 @@ WALL_SHIFT_M, WALL_LEANS = (0.9, 0.4), (-0.25, 0, 0.25)
 LEAST_WALL_MATCH, LEAST_WALL_SHADOW_M2 = 0.5, 0.15
 PENUMBRA_M, HARD_EDGE = 0.1, 0.22  # the second is a step in depth between neighbouring pixels
 SHORE_M, NARROW_GAP_M = (0.05, 0.15), 0.07
-PLAIN_SCENE, DARK_SHORE = 0.08, 0.2  # the shares of a scene that may stand out, and of a shore that may be as dark
-DEEPEST_ON_WALL, ROUGHER = 0.9, 1.3
+PLAIN_SCENE, DARK_SHORE = 0.08, 0.28  # the shares of a scene that may stand out, and of a shore that may be as dark
+DEEPEST_ON_WALL, ROUGHER_GREY_LEVELS = 0.9, 2.5
 JUMP_M = (0.3, 0.6)  # the shadow of someone in the air lies this far aside of and below their feet
 LIT_PERCENTILE = 70
 
@@ -86,7 +86,7 @@ def _is_shadow(piece: Mask, known: Mask, smooth: Picture, texture: Float[np.ndar
         return False
     level = np.log(smooth.mean(axis=-1) + 4)
     inside = fill_smoothly(level[..., None], piece)[..., 0]
-    is_smooth = np.median(texture[piece]) < ROUGHER * np.median(texture[shore]) + 1
+    is_smooth = np.percentile(texture[piece], 20) < np.median(texture[shore]) + ROUGHER_GREY_LEVELS
     return bool(is_smooth) and _share(level < inside + SHADOW_DEPTH[0] / 3, shore) < DARK_SHORE
 
 

@@ -21,7 +21,7 @@ from make_dance.renderers.avatar.head import facing_share, head_sheet
 from make_dance.renderers.avatar.lighting import brightness
 from make_dance.renderers.avatar.likeness import likeness, whole_sheet
 from make_dance.renderers.avatar.model_file import write_avatar
-from make_dance.renderers.avatar.shadow import cast_shadow
+from make_dance.renderers.avatar.shadow import cast_shadow, shade_under_arms
 from make_dance.renderers.avatar.sheet import Sheet
 from make_dance.renderers.avatar.texture import texture_of
 from make_dance.stage.plate import empty_photo
@@ -48,8 +48,8 @@ class Avatar:
         self.texels = np.concatenate([texture.corners, texture.corners[skirt, ::-1]])
         self.tint = np.r_[np.ones(len(body.faces)), np.full(skirt.sum(), LINING_BRIGHTNESS)][:, None]
         self.face_weights = body.weights[self.faces[:, 0]]
-        on_arms = self.face_weights[:, [*ARMS[0], *ARMS[1]]].sum(axis=1) > 0.7
-        self.giving_way_m = np.where(on_arms, GIVING_WAY_M["arms"], GIVING_WAY_M["trunk"])
+        self.on_arms = self.face_weights[:, [*ARMS[0], *ARMS[1]]].sum(axis=1) > 0.7
+        self.giving_way_m = np.where(self.on_arms, GIVING_WAY_M["arms"], GIVING_WAY_M["trunk"])
         ears = body.points[KEYPOINT_ROWS][[KEYPOINTS.index("left_ear"), KEYPOINTS.index("right_ear")]]
         self.head_shrink = HEAD_SHRINK * body.share(Joint.HEAD)[:, None] ** 2 * (ears.mean(axis=0) - body.vertices)
         self.on_hands = body.share(Joint.LEFT_WRIST, Joint.RIGHT_WRIST)
@@ -89,6 +89,7 @@ class Avatar:
         margin_px = longest_px + SHEET_MARGIN_M * scene.camera.pixels_per_m * (1 + 4 * self.likeness[index].max())
         pixels = scene.camera.project(vertices)
         drawn = draw_mesh(frame, pixels, self.faces, np.dstack([self.texels, light]), self.atlas, margin_px * 2)
+        shade_under_arms(drawn, self.on_arms, scene.camera.pixels_per_m)
         lens.soften_outline(drawn, self.softness_px)
         if self.facing[index]:
             self._lay(self.head, drawn, index, np.full(24, self.facing[index]), self.giving_way_m)

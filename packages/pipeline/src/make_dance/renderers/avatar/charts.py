@@ -18,6 +18,7 @@ from make_dance.body.skirt import RINGS, SEGMENTS
 from make_dance.stage.raster import NOTHING, interpolate, rasterise
 
 MARGIN_PX = 3
+CROTCH_BELOW_HIPS_M = 0.045
 TORSO_DEPTH_TO_WIDTH = 0.75
 
 
@@ -72,7 +73,11 @@ class Chart:
 def parts_of_faces(body: Body) -> Int[np.ndarray, " faces"]:
     shares = np.stack([body.share(*joints) for joints in OWNERS.values()], axis=1)
     on_skirt = body.faces[:, 0] >= len(body.vertices) - body.skirt_vertices
-    return np.where(on_skirt, Part.SKIRT, shares[body.faces].sum(axis=1).argmax(axis=1))
+    parts = shares[body.faces].sum(axis=1).argmax(axis=1)
+    # The legs start level with the crotch, so that a waistband or a jacket's hem lies along one chart's rows.
+    on_hips = body.vertices[body.faces, 1].mean(axis=1) > body.joints[Joint.LEFT_HIP, 1] - CROTCH_BELOW_HIPS_M
+    parts[np.isin(parts, (Part.LEFT_LEG, Part.RIGHT_LEG)) & on_hips] = Part.TORSO
+    return np.where(on_skirt, Part.SKIRT, parts)
 
 
 def _around_capsule(
@@ -101,7 +106,8 @@ def _coordinates(body: Body, part: Part, members: np.ndarray) -> tuple[np.ndarra
         squeeze = np.array([TORSO_DEPTH_TO_WIDTH if part == Part.TORSO else 1, 1, 1])
         low, high = points.min(axis=(0, 1)) * squeeze, points.max(axis=(0, 1)) * squeeze
         middle, half = (low + high) / 2, max((high - low)[1] / 2 - 0.1, 0.01)
-        angles, rows, radius = _around_capsule(points * squeeze, middle + half * up, middle - half * up, forward)
+        bottom = middle - (half + 0.06 * (part == Part.TORSO)) * up
+        angles, rows, radius = _around_capsule(points * squeeze, middle + half * up, bottom, forward)
         return angles, rows, radius * 1.2
     start, *_, end = OWNERS[part]
     if part in (Part.LEFT_FOOT, Part.RIGHT_FOOT):  # seen from above, so that the toes are not at a pole

@@ -1,5 +1,7 @@
 """The head as a sheet of the photo, so that the face is the person's own and the hair keeps its outline."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from jaxtyping import Float
@@ -19,7 +21,7 @@ REACH_M, CELL_M = 0.3, 0.012
 TURNED_AWAY_RAD = (0.55, 0.85)  # from the photographed angle: between these the mesh's own head takes over
 RELIEF_BLUR_M, FLATTENING = 0.025, 0.3  # a shallow relief turns without stretching the cheeks
 JAW_M, BLEND_M = 0.012, 0.02  # how far below the mesh's chin a real one may lie; the fade into the body
-HAIR_GREY_LEVELS = 55
+HAIR_GREY_LEVELS, WISP_M = 55, 0.015
 CROWN_M = (0.075, 0.04)  # above the eyes, and to either side, where there is hair or a hat
 FACE_M = (0.062, 0.095)  # half-axes
 SHOULDER_M = 0.03  # what the mesh leaves bare this near a shoulder is a collar, unless it has the hair's colour
@@ -82,17 +84,20 @@ def head_sheet(figure: Figure, pixels_per_m: float) -> Sheet:
     upward = figure.pose.rotations[0, Joint.HEAD, :, 1]
     across, up = _face_frame(crop, rot.unit(upward[[0, 2]] * [1, -1]))
     face, solid = np.hypot(across / FACE_M[0], (up + 0.03) / FACE_M[1]) < 1, crop.matte > 0.9
+    chin = face & solid & (up < -0.05) & grow(skull, 3 * JAW_M * pixels_per_m)
     face &= grow(skull, 0.005 * pixels_per_m)
     raised = crop.forearms() | on_limbs
     crown = solid & (up > CROWN_M[0]) & (np.abs(across) < CROWN_M[1])
     hair = _hair_like(crop, crown & ~raised if (crown & ~raised).sum() > crown.sum() / 4 else crown, face & solid)
     arms = grow(raised & ~hair & (crop.matte > 0.3), 0.006 * pixels_per_m) & ~face
     arms &= (up > -0.1) | ~grow(covered, 0.02 * pixels_per_m)
+    # Only hair is see-through; anything else that the matte is unsure of is more likely background.
+    crop = replace(crop, matte=np.where(grow(hair & solid, WISP_M * pixels_per_m), crop.matte, crop.matte**3))
     colours, alpha = own_colours(crop), crop.matte
     if (arms & grow(skull, 0.06 * pixels_per_m)).any():
         colours, alpha = _without_arms(crop, colours, arms, skull, hair)
 
-    jaw = grow(skull | face, JAW_M * pixels_per_m)
+    jaw = grow(skull | face | chin & ~arms, JAW_M * pixels_per_m)
     torso = shoulders | (on_limbs & ~arms & ~hair)
     kept = jaw | (~torso & (hair | ~grow(torso, SHOULDER_M * pixels_per_m)))
     inner = cv2.GaussianBlur(

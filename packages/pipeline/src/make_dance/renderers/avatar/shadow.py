@@ -1,19 +1,30 @@
-"""A soft shadow on the floor: dark and tight under what touches it, faint and wide under what is higher."""
+"""Soft shadows: the dancer's on the floor, and the arms' on the dancer."""
 
+import cv2
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Bool, Float, Int, UInt8
 
 from beatit_core.motion.skeleton import FEET
+from make_dance.renderers.avatar.drawing import Drawn
 from make_dance.stage.camera import Camera
+from make_dance.stage.jit import compiled
+from make_dance.stage.raster import NOTHING
 
 FOOT_DARKNESS, BODY_DARKNESS = 0.8, 0.025
 CONTACT_RADIUS_M, SPREAD_PER_M, LIFT_OFF_M = 0.05, 0.13, 0.12
 ANKLE_HEIGHT_M = 0.07
 LEAST_ROUNDNESS = 0.3  # the fitted camera is lower than most real ones, and would flatten the shadow to a line
 REACH_RADII = 3
+ARM_DARKNESS, ARM_SHADOW_CELL_M, ARM_SHADOW_FALL = (
+    0.42,
+    0.012,
+    (0.15, 0.55),
+)  # the last is across and down, for each metre behind
+ARM_GAPS_M = (0.05, 0.11, 0.2)  # between an arm and what it shades
 
 
 def cast_shadow(frame: UInt8[np.ndarray, "height width 3"], joints: Float[np.ndarray, "24 3"], camera: Camera) -> None:
+    """Dark and tight under what touches the floor, faint and wide under what is higher."""
     heights, darkness = np.maximum(joints[:, 2] - ANKLE_HEIGHT_M, 0), np.full(len(joints), BODY_DARKNESS)
     darkness[FEET] += FOOT_DARKNESS * np.exp(-heights[FEET] / LIFT_OFF_M)
     across, down, depth = camera.project(joints * [1, 1, 0]).T
@@ -30,3 +41,34 @@ def cast_shadow(frame: UInt8[np.ndarray, "height width 3"], joints: Float[np.nda
         )
     floor = frame[spans[0], spans[1]]
     floor[:] = floor * np.exp(-(blobs[0].T * darkness.astype(np.float32)) @ blobs[1])[..., None] + np.float32(0.5)
+
+
+@compiled
+def _darken(
+    box: UInt8[np.ndarray, "height width 3"],
+    seen: Int[np.ndarray, "2*height 2*width"],
+    shade: UInt8[np.ndarray, "height width"],
+    on_arms: Bool[np.ndarray, " faces"],
+) -> None:
+    for row in range(box.shape[0]):
+        for column in range(box.shape[1]):
+            face = seen[2 * row, 2 * column]
+            if shade[row, column] and face != NOTHING and not on_arms[face]:
+                for channel in range(3):
+                    box[row, column, channel] = (box[row, column, channel] * (255 - shade[row, column]) + 127) // 255
+
+
+def shade_under_arms(drawn: Drawn, on_arms: Bool[np.ndarray, " faces"], pixels_per_m: float) -> None:
+    """An arm dims what lies behind and a little below it. Without that it seems painted on the chest."""
+    step = max(round(2 * ARM_SHADOW_CELL_M * pixels_per_m), 1)
+    faces, depths = drawn.faces[::step, ::step], drawn.depths[::step, ::step]
+    if not faces.size:
+        return
+    is_arm = on_arms[faces] & (faces != NOTHING)
+    arms, shade = np.where(is_arm, depths, np.inf), np.zeros(faces.shape, np.float32)
+    for gap in ARM_GAPS_M:
+        across, down = (np.array(ARM_SHADOW_FALL) * gap * 2 * pixels_per_m / step).round().astype(int)
+        behind = depths - np.pad(arms, ((down, 0), (across, 0)), constant_values=np.inf)[: len(arms), : arms.shape[1]]
+        shade += np.clip(2 * behind / gap - 0.7, 0, 1) * (faces != NOTHING)
+    shade = cv2.GaussianBlur(shade * (255 * ARM_DARKNESS / len(ARM_GAPS_M)), (0, 0), 1.3).astype(np.uint8)
+    _darken(drawn.box, drawn.faces, cv2.resize(shade, drawn.box.shape[1::-1]), on_arms)

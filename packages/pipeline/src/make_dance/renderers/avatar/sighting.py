@@ -11,11 +11,12 @@ from beatit_core.motion.skeleton import ARMS, Joint
 from make_dance.body.figure import Figure
 from make_dance.body.mannequin import KEYPOINT_ROWS, KEYPOINTS, VERTEX_ROWS, vertex_normals
 from make_dance.body.matting import likest
+from make_dance.body.portrait import Portrait
 from make_dance.body.silhouette import sample
 from make_dance.body.skinning import Skin
 from make_dance.renderers.avatar.charts import Chart, Part, parts_of_faces
 from make_dance.renderers.avatar.lighting import brightness
-from make_dance.stage.inpaint import Mask, grow
+from make_dance.stage.inpaint import Mask, fill_smoothly, grow
 from make_dance.stage.raster import NOTHING, rasterise_with_depth
 
 ARM_PARTS = (Part.LEFT_ARM, Part.RIGHT_ARM)
@@ -25,7 +26,9 @@ MATTE_MARGIN_M, HEAD_MATTE_MARGIN_M = 0.012, 0.006
 FOREARM_MARGIN_M, HAND_MARGIN_M = 0.032, 0.04  # the fit can be this far off
 ARM_CORE_M, ARM_DOUBT_M, CLEARLY_GREY_LEVELS = 0.024, 0.04, 12
 HIDDEN_BEHIND_M, ARM_HIDDEN_BEHIND_M = 0.025, 0.08
-SEEN_VISIBILITY = 0.5
+JAW_M = 0.015  # a chin that is turned over a shoulder must not be printed on it
+SAME_GREY_LEVELS, MOST_GAPS = 16, 0.02
+SEEN_VISIBILITY, SURE_VISIBILITY, SUNK_M = 0.5, 0.8, 0.15
 FACE_RADIUS_M = 0.085  # a hand near the face is left to the depth test: a margin would wipe out the face
 
 
@@ -45,6 +48,15 @@ class Sighting:
     """Where the photo shows the surface against the background, so that it cannot be mistaken for the trunk."""
 
 
+def _backdrop_showing_through(portrait: Portrait) -> Mask:
+    """Gaps, such as under an arm, that the matte has closed. Many of them mean that the clothes have that colour."""
+    image, inside = cv2.blur(portrait.image, (3, 3)).astype(np.float32), portrait.matte > 0.5
+    backdrop = fill_smoothly(image, ~grow(inside, MATTE_MARGIN_M * portrait.camera.pixels_per_m), sideways=2)
+    same = inside & (np.abs(image - backdrop).max(axis=-1) < SAME_GREY_LEVELS)
+    same = cv2.morphologyEx(same.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0
+    return grow(same & (same.sum() < MOST_GAPS * inside.sum()), MATTE_MARGIN_M * portrait.camera.pixels_per_m)
+
+
 class PhotoView:
     """The fitted body as the photo's camera sees it."""
 
@@ -55,12 +67,14 @@ class PhotoView:
         normals, self.pixels = vertex_normals(posed, body.faces), portrait.camera.project(posed)
         facing = (normals * rot.unit(portrait.camera.position_m - posed)).sum(axis=1)
         hands = body.share(Joint.LEFT_WRIST, Joint.RIGHT_WRIST)
-        doubted, self.blocked = np.zeros(len(posed)), {}
+        doubted, sighted, self.blocked = np.zeros(len(posed)), np.zeros(len(posed)), {}
         parts = parts_of_faces(body)
         self.depth, self.bare_depth = self._depth(parts >= 0), self._depth(parts != Part.SKIRT)
-        for side, part, (_, elbow, wrist, _) in zip(("left", "right"), ARM_PARTS, ARMS, strict=True):
+        for side, part, (shoulder, elbow, wrist, _) in zip(("left", "right"), ARM_PARTS, ARMS, strict=True):
             if portrait.visibility[KEYPOINTS.index(f"{side}_wrist")] < SEEN_VISIBILITY:
                 doubted += body.share(elbow, wrist)
+            if portrait.visibility[KEYPOINTS.index(f"{side}_elbow")] > SURE_VISIBILITY:
+                sighted += (body.share(shoulder) / 2 + body.share(elbow, wrist)) * (1 - doubted)
             margins = ((elbow, FOREARM_MARGIN_M), (wrist, HAND_MARGIN_M))
             self.blocked[part] = np.min(
                 [self._in_front(body.share(joint), metres) for joint, metres in margins], axis=0
@@ -75,7 +89,7 @@ class PhotoView:
                 round(2.5 * HAND_MARGIN_M * pixels_per_m),
             )
         forearms = hands + body.share(Joint.LEFT_ELBOW, Joint.RIGHT_ELBOW)  # their depth is the least certain
-        leeway = HIDDEN_BEHIND_M + (ARM_HIDDEN_BEHIND_M - HIDDEN_BEHIND_M) * forearms
+        leeway = HIDDEN_BEHIND_M + (ARM_HIDDEN_BEHIND_M - HIDDEN_BEHIND_M) * forearms + SUNK_M / 2 * sighted
         self.values = {
             "pixels": self.pixels[:, :2],
             "depth": self.pixels[:, 2],
@@ -88,13 +102,25 @@ class PhotoView:
         on_arms = np.isin(parts, ARM_PARTS)
         trunk_depth = self._depth(~on_arms)
         self.trunk = np.isfinite(trunk_depth)
-        self.arm_coloured, self.trunk_coloured = self._tell_apart(self._depth(on_arms) < trunk_depth + leeway.min())
+        # An arm that the detector saw is in front, even where the fit has sunk it into a thick coat.
+        ahead = self.pixels - np.outer(SUNK_M * sighted, [0, 0, 1])
+        in_front = self._depth(on_arms, ahead) < trunk_depth + HIDDEN_BEHIND_M
+        self.arm_coloured, self.trunk_coloured = self._tell_apart(in_front)
+        self.arm_coloured |= ~grow(~in_front, ARM_CORE_M * pixels_per_m / 2)
+        self.jaw = grow(
+            np.isfinite(self._depth(body.share(Joint.HEAD)[body.faces].mean(axis=1) > 0.6)), JAW_M * pixels_per_m
+        )
+        self.backdrop = _backdrop_showing_through(portrait)
         self.to_outside_m = (
             cv2.distanceTransform((portrait.matte > 0.7).astype(np.uint8), cv2.DIST_L2, 5) / pixels_per_m
         )
 
-    def _depth(self, faces: Bool[np.ndarray, " faces"]) -> Float[np.ndarray, "height width"]:
-        seen, depth = rasterise_with_depth(self.pixels[self.body.faces[faces]], *self.portrait.camera.size)
+    def _depth(
+        self, faces: Bool[np.ndarray, " faces"], pixels: np.ndarray | None = None
+    ) -> Float[np.ndarray, "height width"]:
+        seen, depth = rasterise_with_depth(
+            (self.pixels if pixels is None else pixels)[self.body.faces[faces]], *self.portrait.camera.size
+        )
         return np.where(seen == NOTHING, np.inf, depth)
 
     def _tell_apart(self, arms: Mask) -> tuple[Mask, Mask]:
@@ -139,6 +165,7 @@ class PhotoView:
                 lead = {Part.SKIRT: -1, Part.HEAD: -1}.get(part, 2 * ARM_HIDDEN_BEHIND_M * (part in ARM_PARTS))
                 seen &= (depth < sample(blocked, pixels) + lead) | ~off_face
         if part != Part.HEAD:
+            seen &= ~sample(self.jaw | self.backdrop, pixels)
             seen &= ~sample(self.trunk_coloured if part in ARM_PARTS else self.arm_coloured, pixels)
         apart = ~sample(self.trunk, pixels)
         return Sighting(
