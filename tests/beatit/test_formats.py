@@ -1,3 +1,4 @@
+import json
 import pickle
 import re
 from dataclasses import replace
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.interpolate import CubicSpline
 
 from beatit_core import Motion
 from beatit_core.keyframes import read_keyframes
@@ -79,7 +81,7 @@ def test_a_bvh_with_other_names_and_units_is_retargeted(folder, dance):
 )
 def test_real_bvh_files_keep_their_elbows_and_knees(real_data, name, bones):
     file = real_data / "media/formats/bvh" / f"{name}.bvh"
-    rig, joints = _parse(file.read_text()), read_motion(file).joints
+    rig, joints = _parse(file.read_text(), file), read_motion(file).joints
 
     def bend(points, chain):
         upper, lower = np.moveaxis(rot.unit(np.diff(points[:, chain], axis=1)), 1, 0)
@@ -134,14 +136,37 @@ def test_beat_lists_as_people_save_them(folder, line, times, ending, heading):
     assert np.allclose(read_beats(folder / "b.txt"), np.unique(times) / 1000)
 
 
-def test_decimal_commas_are_read_where_they_are_certain(folder):
-    (folder / "b.txt").write_text("0,52;1\n1,04;2\n")
+@pytest.mark.parametrize(
+    "stored",
+    [
+        b"0,52;1\n1,04;2\n",
+        b"My song\r\nbar;time (s)\r\n2;1,04\r\n;\r\n1;0,52\r\n",
+        b",time\n0,0.52\n1,1.04\n",
+        b"time,label\n-,-\n0.52,a\n0:01.04,b",
+        b"0.52\t0.52\tcaf\xe9\n# a comment\n1.04 s",
+    ],
+)
+def test_the_time_is_found_in_tables_with_any_columns_marks_and_labels(folder, stored):
+    (folder / "b.txt").write_bytes(stored)
     assert read_beats(folder / "b.txt").tolist() == [0.52, 1.04]
 
 
 @pytest.mark.parametrize(
     "text",
-    ["0,52\n1,04", "0.5\nsoon\n1.5", "0.5 1.0 1.5 2.0", "1,0.52\n2,1.04", "-3", "time", "time,bar\nn/a,1\n1.04,2"],
+    [
+        "0,52\n1,04",
+        "0.5\nsoon\n1.5",
+        "0.5 1.0 1.5 2.0",
+        "1,0.52\n2,1.04",
+        "-3",
+        "time",
+        "time,bar\nn/a,1\n1.04,2",
+        "0,5\n1,0",
+        "time,label\nn/a,kick\n1.04,snare",
+        "time,bar\n#DIV/0!,1\n1.04,2",
+        "0,52;a\n1.200,25;b",
+        "1 200,25;b",
+    ],
 )
 def test_unclear_beat_lists_are_refused(folder, text):
     (folder / "b.txt").write_text(text)
@@ -165,3 +190,47 @@ def test_bad_keyframe_lists_are_refused(folder, text):
     (folder / "k.json").write_text(text)
     with pytest.raises(InputError, match=r"k\.json"):
         read_keyframes(folder / "k.json")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_keyframes_as_windows_and_scripts_write_them(folder, encoding):
+    random_motion(0).save(folder / "é.npz")
+    entries = [{"time": "1:05", "beat": None, "motion": "é.npz", "frame": 4.0}, {"beat": "2", "motion": "é.npz"}]
+    (folder / "k.json").write_text(json.dumps(entries, ensure_ascii=False), encoding)
+    assert [(key.time, key.beat, key.frame) for key in read_keyframes(folder / "k.json")] == [
+        (65, None, 4),
+        (None, 2, 0),
+    ]
+
+
+def test_a_beat_list_in_utf_16_is_refused_with_the_remedy(folder):
+    (folder / "b.txt").write_text("0.52\r\n", "utf-16")
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        read_beats(folder / "b.txt")
+
+
+def test_a_bvh_with_decimal_commas_and_blank_lines_is_the_same_motion(folder):
+    motion = random_motion(0)
+    motion.save(folder / "a.bvh")
+    (folder / "a.bvh").write_text((folder / "a.bvh").read_text().replace(".", ",").replace("\n", " \n\n"))
+    assert np.abs(read_motion(folder / "a.bvh").joints - motion.joints).max() < 1e-4
+
+
+def test_motion_past_the_limits_is_refused_before_it_is_built(folder):
+    random_motion(0).save(folder / "long.bvh")
+    (folder / "long.bvh").write_text((folder / "long.bvh").read_text().replace("Frames: 12", "Frames: 999999"))
+    nested = [0.0] * 3
+    for _ in range(30):
+        nested = [nested, nested]
+    (folder / "nested.pkl").write_bytes(pickle.dumps({"smpl_poses": nested, "smpl_trans": nested}))
+    np.savez(folder / "far.npz", poses=np.zeros((3, 72)), trans=np.full((3, 3), 1e300), fps=30)
+    for name, cause in (("long.bvh", "longer than"), ("nested.pkl", "other than numbers"), ("far.npz", "distances")):
+        with pytest.raises(InputError, match=cause):
+            Motion.load(folder / name)
+
+
+def test_resampling_in_pieces_is_one_spline():
+    motion, frames = random_motion(0, 700), np.arange(0, 699, 0.5)
+    assert np.allclose(
+        motion.at(frames / 30).root, CubicSpline(np.arange(700), motion.root)(frames), atol=1e-12, rtol=0
+    )

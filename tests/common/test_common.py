@@ -40,11 +40,31 @@ def test_a_taken_name_gets_a_number(tmp_path):
     assert unused_name(tmp_path / "dance.mp4").name == "dance-3.mp4"
 
 
-@pytest.mark.parametrize("protocol", [2, 4, 5])
+@pytest.mark.parametrize("protocol", [0, 2, 4, 5])
 def test_pickled_arrays_are_read(tmp_path, protocol):
-    (tmp_path / "a.pkl").write_bytes(pickle.dumps({"x": np.arange(6.0), "y": np.float32(2)}, protocol))
+    turned = np.arange(24, dtype=">f8").reshape(2, 3, 4).transpose(1, 0, 2)
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps({"x": turned, "y": np.float32(2), "z": np.array([{}])}, protocol))
     stored = load_array_pickle(tmp_path / "a.pkl")
-    assert (stored["x"].sum(), stored["y"]) == (15, 2)
+    assert (stored["x"].tolist(), stored["y"], stored["z"][0]) == (turned.tolist(), 2, {})
+
+
+def test_python_2s_text_pickles_are_read(tmp_path):
+    (tmp_path / "a.pkl").write_bytes(
+        b"cnumpy.core.multiarray\n_reconstruct\n(cnumpy\nndarray\n(I0\ntS'b'\ntR(I1\n(I2\ntcnumpy\ndtype\n(S'u1'\nI0\nI1\ntR"
+        b"(I3\nS'|'\nNNNI-1\nI-1\nI0\ntbI00\nS'\\xff\\x01'\np1\ntb."
+    )
+    assert load_array_pickle(tmp_path / "a.pkl").tolist() == [255, 1]
+
+
+def test_a_pickle_cannot_have_bytes_taken_for_objects_or_claim_memory(tmp_path):
+    class PointsAnywhere:
+        def __reduce__(self):
+            return np.ndarray, ((1,), np.dtype(object), bytes(8))
+
+    for stored in (pickle.dumps(PointsAnywhere()), b"Nr\0\0\0\1."):
+        (tmp_path / "a.pkl").write_bytes(stored)
+        with pytest.raises(InputError, match="plain arrays"):
+            load_array_pickle(tmp_path / "a.pkl")
 
 
 def test_a_pickle_cannot_run_code(tmp_path):
@@ -63,7 +83,7 @@ def test_minutes_and_seconds_add_up(minutes, seconds):
     assert parse_seconds(f"{minutes}:{seconds:06.3f}", "") == pytest.approx(60 * minutes + seconds, abs=1e-3)
 
 
-@pytest.mark.parametrize("text", ["", "-1", "-0:30", "nan", "inf", "1:2:3:4", "soon"])
+@pytest.mark.parametrize("text", ["", "-1", "-0:30", "nan", "inf", "1:2:3:4", "soon", "1e308:0"])
 def test_what_is_not_a_time_is_refused(text):
     with pytest.raises(InputError, match="--start"):
         parse_seconds(text, "--start")

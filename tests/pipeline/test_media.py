@@ -31,7 +31,9 @@ def test_real_pictures_of_every_kind_are_read(real_data):
     )
 
 
-@pytest.mark.parametrize("name", ["My Song (Live).mp3", "歌.m4a", "-a.flac", "mix:2.opus", "a=b,${c}%d.wav"])
+@pytest.mark.parametrize(
+    "name", ["My Song (Live).mp3", "café.aac", "歌.m4a", "-a.flac", "mix:2.opus", "a=b,${c}%d.wav"]
+)
 def test_a_song_gives_the_same_beats_in_any_format_and_under_any_name(tmp_path, monkeypatch, song_file, song, name):
     monkeypatch.chdir(tmp_path)
     ffmpeg("-i", song_file, "-ac", 2, f"file:{name}")

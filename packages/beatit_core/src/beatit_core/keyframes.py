@@ -1,9 +1,11 @@
 """Poses pinned to times or beats, and their JSON file."""
 
-import json
+import os
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from beatit_core.motion.motion import Motion
 from beatit_core.music.tracker import Beats
 from dance_common import InputError
 from dance_common.files import PathLike
-from dance_common.text import parse_seconds, read_text
+from dance_common.text import LARGEST_LIST_MB, parse_seconds, read_json
 
 EXAMPLE = '{"time": 2.5, "motion": "pose.bvh", "frame": 0}'
 
@@ -51,13 +53,15 @@ class Keyframe:
         return float(beats[self.beat - 1])
 
 
+def _whole(value: Any) -> Any:
+    """Scripts and spreadsheets write 4 as 4.0 or "4". Anything else is left for `Keyframe` to refuse."""
+    found = re.fullmatch(r"\s*(\d{1,9})(\.0*)?\s*", str(value))
+    return int(found[1]) if found else str(value) if isinstance(value, bool) else value
+
+
 def read_keyframes(path: PathLike) -> list[Keyframe]:
     """A motion's path counts from the JSON file's folder or, if it is not there, from the working folder."""
-    file, text = read_text(path, "keyframe list")
-    try:
-        entries = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{file}: not JSON ({error}); write a list such as [{EXAMPLE}].") from error
+    file, entries = read_json(path, "keyframe list", LARGEST_LIST_MB)
     if not isinstance(entries, list):
         raise InputError(f"{file}: not a list; write one such as [{EXAMPLE}].")
     keyframes, read_once = [], cache(read_motion)
@@ -70,7 +74,8 @@ def read_keyframes(path: PathLike) -> list[Keyframe]:
         ):
             raise InputError(f"{name}: it may hold only time or beat, motion and frame, as in {EXAMPLE}.")
         beside = file.parent / entry["motion"]
-        source = beside if beside.exists() or not Path(entry["motion"]).exists() else Path(entry["motion"])
-        time = parse_seconds(entry["time"], name) if "time" in entry else None
-        keyframes.append(Keyframe(read_once(source), entry.get("frame", 0), time, entry.get("beat"), name, source))
+        source = beside if os.path.exists(beside) or not os.path.exists(entry["motion"]) else Path(entry["motion"])
+        time = None if entry.get("time") is None else parse_seconds(entry["time"], name)
+        frame, beat = _whole(entry.get("frame", 0)), _whole(entry.get("beat"))
+        keyframes.append(Keyframe(read_once(source), frame, time, beat, name, source))
     return keyframes

@@ -3,9 +3,12 @@
 NumPy's own builders are not handed to the pickle either: with them it could have any bytes taken for objects.
 """
 
+import io
 import math
 import pickle
+import pickletools
 import re
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,6 +19,8 @@ from dance_common.errors import InputError
 
 # SMPL's files wrap their arrays in these. Only the attributes are wanted, so the classes are never imported.
 WRAPPERS = {("chumpy.ch", "Ch"), ("scipy.sparse.csc", "csc_matrix"), ("scipy.sparse._csc", "csc_matrix")}
+INSTRUCTIONS = {instruction.code: instruction for instruction in pickletools.opcodes}
+LARGEST_MEMO = 10_000_000
 
 
 class Attributes:
@@ -78,12 +83,27 @@ class _ArrayUnpickler(pickle.Unpickler):
         return lambda *arguments: BUILDERS[module, name](*arguments)
 
 
+def _check_sizes(data: bytes) -> None:
+    """The unpickler sets memory aside for any length or memo index that it is told of, so one bad byte costs gigabytes.
+
+    Reading through the instructions finds the lengths that pass the end of the data.
+    """
+    stream = io.BytesIO(data)
+    while (instruction := INSTRUCTIONS.get(stream.read(1).decode("latin1"))) and instruction.name != "STOP":
+        if instruction.name == "STRING":  # pickletools takes it for ASCII, but Python 2 kept an array's bytes in it
+            stream.readline()
+        elif instruction.arg:
+            argument = instruction.arg.reader(stream)
+            if instruction.name.endswith("PUT") and argument > min(stream.tell(), LARGEST_MEMO):
+                raise pickle.UnpicklingError("it is damaged")
+
+
 def load_array_pickle(path: Path) -> Any:
     """The plain containers, numbers and arrays in a pickle; anything else is refused."""
-    with path.open("rb") as file:
-        try:
-            return _ArrayUnpickler(file, encoding="latin1").load()
-        except Exception as error:  # a damaged pickle can raise nearly anything
-            raise InputError(
-                f"{path}: not a pickle of plain arrays ({error!s:.100}); save the arrays as .npz."
-            ) from error
+    data = path.read_bytes()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            _check_sizes(data)
+            return _ArrayUnpickler(io.BytesIO(data), encoding="latin1").load()
+    except Exception as error:  # a damaged pickle can raise nearly anything
+        raise InputError(f"{path}: not a pickle of plain arrays ({error!s:.100}); save the arrays as .npz.") from error

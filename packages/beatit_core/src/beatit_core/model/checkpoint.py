@@ -38,9 +38,11 @@ def load_model(name_or_folder: PathLike) -> DanceModel:
             weights = {name: stored.get_tensor(name) for name in names}
         version = int(metadata["format_version"])
         if version <= FORMAT_VERSION:
+            if not all(value.isfinite().all() for value in weights.values()):
+                raise ValueError("weights that are not numbers")
             model = DanceModel(ModelConfig(**json.loads(metadata["config"])))
             model.load_state_dict(weights)
             return model.eval()
-    except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+    except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError, ArithmeticError) as error:
         raise InputError(f"{file}: damaged, or not a Beat-It model; copy or train it again.") from error
     raise InputError(f"{file}: written in format {version} by a newer make-dance; upgrade to use it.")

@@ -15,6 +15,7 @@ from beatit_core.motion.skeleton import Joint
 from dance_common.files import PathLike
 
 FPS = 30
+SPLINE_PIECE_FRAMES, SPLINE_REACH_FRAMES = 512, 32  # a frame further off than the second has no effect in doubles
 STANDING_PERCENTILE = 30  # of the lower toe's height: below the jumps, above the glitches
 
 
@@ -80,9 +81,14 @@ class Motion:
         if np.allclose(frames, frames.round()):
             whole = frames.round().astype(int)
             return replace(self, rotations=self.rotations[whole], root=self.root[whole])
-        known = np.arange(len(self))
-        rotations = rot.orthonormalise(CubicSpline(known, self.rotations)(frames))
-        return replace(self, rotations=rotations, root=CubicSpline(known, self.root)(frames))
+        rotations, root = np.empty((len(frames), *self.rotations.shape[1:])), np.empty((len(frames), 3))
+        for start in range(0, len(frames), SPLINE_PIECE_FRAMES):  # a spline takes ten times its points' memory
+            wanted = frames[piece := slice(start, start + SPLINE_PIECE_FRAMES)]
+            first, last = int(wanted.min()) - SPLINE_REACH_FRAMES, int(wanted.max()) + SPLINE_REACH_FRAMES
+            known = np.arange(max(first, 0), min(last, len(self)))
+            rotations[piece] = rot.orthonormalise(CubicSpline(known, self.rotations[known])(wanted))
+            root[piece] = CubicSpline(known, self.root[known])(wanted)
+        return replace(self, rotations=rotations, root=root)
 
     def resampled(self, fps: float) -> Self:
         """The same motion and duration at another frame rate."""

@@ -24,11 +24,12 @@ SILENCE_DB, SHORTEST_SILENCE_S = -48, 1.5  # a shorter gap is a break in the mus
 
 
 def to_mono(channels: Float[np.ndarray, "samples channels"]) -> Samples:
-    """Their mean or, if they cancel because one was wired the wrong way round, the loudest."""
+    """Their mean or, if they cancel because one was wired the wrong way round, one of them."""
     count = channels.shape[1]
     with np.errstate(all="ignore"):  # samples that are not finite are refused later
         mean, powers = channels @ np.full(count, 1 / count, np.float32), np.einsum("sc,sc->c", channels, channels)
-        return channels[:, powers.argmax()] if mean @ mean < CANCELLED_POWER * powers.mean() else mean
+        first_loud = (powers > powers.max() / 2).argmax()  # the same one in every piece of a song, or it would click
+        return channels[:, first_loud] if mean @ mean < CANCELLED_POWER * powers.mean() else mean
 
 
 class Song:

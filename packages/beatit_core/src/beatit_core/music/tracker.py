@@ -23,6 +23,7 @@ CONFIDENT = 0.45  # the mean probability on the beats, over some stretch, of mus
 STRETCH_BEATS = 12
 FAINTEST_END_BEAT = 0.15
 BPM_TOLERANCE = 0.02
+PEAK_FRAMES, CENTRING_ROUNDS = 2, 3
 
 
 @cache
@@ -67,13 +68,22 @@ def best_path(rewards: Activation, periods: Int[np.ndarray, " periods"]) -> Int[
     return np.array(path[::-1])
 
 
+def _peak_centres(activation: Activation, frames: Int[np.ndarray, " beats"]) -> Float[np.ndarray, " beats"]:
+    """By mean shift, since which frame of a broad peak the path takes is down to noise, such as an encoder's."""
+    around = (frames[:, None] + np.arange(-3 * PEAK_FRAMES, 3 * PEAK_FRAMES + 1)).clip(0, len(activation) - 1)
+    centres = frames.astype(float)
+    for _ in range(CENTRING_ROUNDS):
+        nearness = np.exp(-0.5 * ((around - centres[:, None]) / PEAK_FRAMES) ** 2)
+        centres = np.average(around, axis=1, weights=(activation[around] ** 2 + 1e-4) * nearness)
+    return centres
+
+
 def _track(activation: Activation, slowest_bpm: float, fastest_bpm: float) -> tuple[Beats, Float[np.ndarray, " beats"]]:
     """Beat times between the frames, and the probability at each."""
     periods = np.arange(int(60 * FEATURE_FPS / fastest_bpm), int(np.ceil(60 * FEATURE_FPS / slowest_bpm)) + 1)
     likely = activation.clip(0.02, 0.98)
     frames = best_path(np.log(likely / (1 - likely) * (1 - EVEN_ODDS) / EVEN_ODDS), periods)
-    around = (frames[:, None] + np.arange(-2, 3)).clip(0, len(activation) - 1)
-    return np.average(around, axis=1, weights=activation[around] ** 2 + 1e-4) / FEATURE_FPS, activation[frames]
+    return _peak_centres(activation, frames) / FEATURE_FPS, activation[frames]
 
 
 def track_beats(activation: Activation) -> Beats:

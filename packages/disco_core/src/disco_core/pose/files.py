@@ -10,11 +10,12 @@ import numpy as np
 
 from dance_common import InputError
 from dance_common.files import atomic_write
-from dance_common.text import read_text
+from dance_common.text import read_json
 from disco_core.pose.keypoints import Pose, from_coco, largest
 
 FROM_BODY_25 = [*range(8), *range(9, 19)]  # it has a mid-hip at 8, and feet at the end
 LEAST_CONFIDENCE = 0.05
+FARTHEST_PX, FASTEST_FPS = 100_000, 1000
 UNIT_CANVAS_PX = 1000  # for coordinates from 0 to 1 on a canvas of unknown size
 
 
@@ -46,7 +47,19 @@ def _person(entry: dict[str, Any]) -> Pose:
     points = np.where(seen[:, None], triples[:, :2], np.nan)
     if len(points) not in (17, 18, 25):
         raise ValueError(f"{len(points)} points a person")
+    if (np.abs(points) > FARTHEST_PX).any():
+        raise ValueError(f"a point more than {FARTHEST_PX} pixels out")
     return from_coco(points) if len(points) == 17 else points[FROM_BODY_25] if len(points) == 25 else points
+
+
+def _measure(frame: dict[str, Any], key: str, most: float) -> float:
+    if not 1 <= (value := float(frame[key])) <= most:
+        raise ValueError(f"{key} is {value:g}, not 1 to {most}")
+    return value
+
+
+def _canvas(frame: dict[str, Any]) -> tuple[int, int]:
+    return int(_measure(frame, "canvas_width", FARTHEST_PX)), int(_measure(frame, "canvas_height", FARTHEST_PX))
 
 
 def _frames(stored: Any) -> list[dict[str, Any]]:
@@ -85,12 +98,12 @@ def read_poses(path: Path) -> PoseTrack:
     )
     crowds, size, fps = [], None, None
     for name in files:
-        file, text = read_text(name, "pose file")
+        file, stored = read_json(name, "pose file")
         try:
-            for frame in _frames(json.loads(text)):
+            for frame in _frames(stored):
                 crowds.append([_person(entry) for entry in frame["people"] or []])
-                size = (int(frame["canvas_width"]), int(frame["canvas_height"])) if frame.get("canvas_width") else size
-                fps = float(frame["fps"]) if frame.get("fps") else fps
+                size = _canvas(frame) if frame.get("canvas_width") else size
+                fps = _measure(frame, "fps", FASTEST_FPS) if frame.get("fps") else fps
         except (ValueError, LookupError, TypeError, StopIteration, RecursionError, OverflowError) as error:
             raise InputError(
                 f"{file}: not pose JSON ({type(error).__name__}: {error!s:.100}); give 17, 18 or 25 points a person."

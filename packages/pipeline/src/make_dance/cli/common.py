@@ -106,6 +106,7 @@ def run(app: typer.Typer) -> None:
     for package in ("make_dance", "beatit_core", "disco_core"):
         logging.getLogger(package).setLevel(logging.INFO)
         logging.getLogger(package).handlers = [_Notices()]
+    logging.getLogger("PIL").handlers = [logging.NullHandler()]  # it logs some faults as well as raising them
     for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
             signal.signal(ending, lambda number, _: sys.exit(128 + number))

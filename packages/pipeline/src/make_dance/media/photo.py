@@ -18,7 +18,7 @@ from dance_common import InputError
 from dance_common.files import PathLike, existing_file
 
 LONGEST_SIDE_PX = 3840  # larger photos are shrunk on reading
-MOST_MEGAPIXELS, LARGEST_PICTURE_MB = 250, 500  # phones reach 200 megapixels
+MOST_MEGAPIXELS, LARGEST_PICTURE_MB = 210, 500  # phones reach 200 megapixels
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "GIF", "TIFF", "BMP")
 BACKDROP_GREY = 200  # behind transparent pixels, whose hidden colours can be anything
 UPRIGHTING = {  # by EXIF orientation; Pillow's own function also rewrites the tags, and fails on damaged ones

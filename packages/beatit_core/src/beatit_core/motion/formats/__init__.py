@@ -2,26 +2,30 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from beatit_core.motion.formats.arrays import read_npz, read_pickle, write_npz
 from beatit_core.motion.formats.bvh import read_bvh, write_bvh
 from beatit_core.motion.formats.glb import SkinnedMesh, read_glb, write_glb
+from beatit_core.motion.formats.limits import FARTHEST_M, LARGEST_MOTION_MB, check_extent
 from beatit_core.motion.motion import Motion
 from dance_common import InputError
 from dance_common.files import PathLike, atomic_write, existing_file, writable_file
 
 READERS = {".npz": read_npz, ".bvh": read_bvh, ".glb": read_glb, ".pkl": read_pickle}
 WRITTEN_SUFFIXES = (".npz", ".bvh", ".glb")
-LONGEST_MOTION_S = 7200
 
 
 def read_motion(path: PathLike) -> Motion:
     """At the file's own frame rate."""
-    file = existing_file(path, "motion")
+    file = existing_file(path, "motion", LARGEST_MOTION_MB)
     if file.suffix.lower() not in READERS:
         raise InputError(f"{file}: not a kind of motion file that is known; give {', '.join(READERS)}.")
-    motion = READERS[file.suffix.lower()](file)
-    if motion.duration > LONGEST_MOTION_S:
-        raise InputError(f"{file}: longer than {LONGEST_MOTION_S // 60} minutes; check its frame rate, or cut it.")
+    with np.errstate(all="ignore"):  # what overflows is refused below
+        motion = READERS[file.suffix.lower()](file)
+    check_extent(file, len(motion), motion.fps)
+    if not (np.isfinite(motion.rotations).all() and (np.abs(motion.root) < FARTHEST_M).all()):
+        raise InputError(f"{file}: it holds angles or distances that no body has; export the motion again.")
     return motion
 
 

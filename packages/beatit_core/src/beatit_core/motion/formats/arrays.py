@@ -2,12 +2,14 @@
 
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from beatit_core.motion.formats.limits import LARGEST_MOTION_MB, check_extent
 from beatit_core.motion.motion import FPS, Motion
 from beatit_core.motion.skeleton import BODY_JOINTS, REST_PELVIS_M, Y_UP_TO_Z_UP
 from dance_common import InputError
@@ -16,6 +18,7 @@ from dance_common.unpickle import load_array_pickle
 FORMAT_VERSION = 1
 SMPLH_COLUMNS = 156
 AIST_FPS = 60
+DEEPEST_LISTS = 3
 RATE_KEYS = ("mocap_framerate", "mocap_frame_rate", "fps")
 
 
@@ -38,20 +41,32 @@ def write_npz(motion: Motion, path: Path) -> None:
         )
 
 
+def _plain_array(value: Any) -> np.ndarray:
+    """Lists go three deep at most: a small pickle can nest one list in itself until it holds billions of numbers."""
+    size, inner = 1, value
+    for _ in range(DEEPEST_LISTS):
+        if isinstance(inner, list | tuple) and inner:
+            size, inner = size * len(inner), inner[0]
+    with suppress(ValueError):  # rows of unequal length
+        if not isinstance(inner, list | tuple) and size * np.size(inner) < LARGEST_MOTION_MB * 10**6:
+            return np.asarray(value)
+    return np.array(np.nan)
+
+
 def _numbers(path: Path, stored: Mapping[str, Any], key: str) -> np.ndarray:
     if key not in stored:
         raise InputError(f"{path}: it has no `{key}` array; give an AMASS .npz or an AIST++ or EDGE .pkl.")
-    values = np.asarray(stored[key])
+    values = _plain_array(stored[key])
     if values.dtype.kind not in "fiu" or not np.isfinite(values).all():
         raise InputError(f"{path}: `{key}` holds NaNs or things other than numbers; export the motion again.")
-    return values.astype(float)
+    return values
 
 
 def _positive(path: Path, stored: Mapping[str, Any], key: str) -> float:
     value = _numbers(path, stored, key)
     if value.size != 1 or value.item() <= 0:
         raise InputError(f"{path}: `{key}` must be one positive number; export the motion again.")
-    return value.item()
+    return float(value.item())
 
 
 def _smpl_motion(path: Path, poses: np.ndarray, root: np.ndarray, fps: float) -> Motion:
@@ -61,22 +76,32 @@ def _smpl_motion(path: Path, poses: np.ndarray, root: np.ndarray, fps: float) ->
             f"{path}: poses are {poses.shape} and translations {root.shape}; they must be (frames, 66 or more) and "
             "(frames, 3)."
         )
+    check_extent(path, frames, fps)
     return Motion.from_poses(poses.reshape(frames, -1)[:, : 3 * BODY_JOINTS].reshape(frames, -1, 3), root, fps)
+
+
+def _arrays_in(path: Path, keys: tuple[str, ...]) -> dict[str, np.ndarray] | None:
+    """None if they would unpack to more than a motion file may hold."""
+    with zipfile.ZipFile(path) as archive:
+        sizes = [member.file_size for member in archive.infolist() if member.filename.removesuffix(".npy") in keys]
+    if sum(sizes) > LARGEST_MOTION_MB * 10**6:
+        return None
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+        return {key: stored[key] for key in keys if key in stored}
 
 
 def read_npz(path: Path) -> Motion:
     try:
-        with np.load(path, allow_pickle=False) as file:
-            stored = {
-                key: file[key] for key in ("poses", "trans", "beats", "format_version", *RATE_KEYS) if key in file
-            }
-    except (ValueError, OSError, EOFError, TypeError, zipfile.BadZipFile) as error:
+        stored = _arrays_in(path, ("poses", "trans", "beats", "format_version", *RATE_KEYS))
+    except Exception as error:  # a damaged archive can raise nearly anything
         raise InputError(f"{path}: not an .npz file of plain arrays; export the motion again.") from error
+    if stored is None:
+        raise InputError(f"{path}: it unpacks to more than {LARGEST_MOTION_MB} MB; cut the motion.")
     if "format_version" in stored and _positive(path, stored, "format_version") > FORMAT_VERSION:
         raise InputError(f"{path}: written by a newer make-dance; upgrade to read it.")
     poses, trans = _numbers(path, stored, "poses"), _numbers(path, stored, "trans")
     fps = _positive(path, stored, next((key for key in RATE_KEYS if key in stored), RATE_KEYS[0]))
-    beats = _numbers(path, stored, "beats").ravel() if "beats" in stored else np.zeros(0)
+    beats = _numbers(path, stored, "beats").astype(float).ravel() if "beats" in stored else np.zeros(0)
     return replace(_smpl_motion(path, poses, trans, fps).shifted(REST_PELVIS_M), beats=beats)
 
 
@@ -87,5 +112,5 @@ def read_pickle(path: Path) -> Motion:
     poses, trans = _numbers(path, stored, "smpl_poses"), _numbers(path, stored, "smpl_trans")
     if "smpl_scaling" not in stored:
         return _smpl_motion(path, poses, trans, FPS).grounded()
-    motion = _smpl_motion(path, poses, trans / _positive(path, stored, "smpl_scaling"), AIST_FPS)
+    motion = _smpl_motion(path, poses, trans.astype(float) / _positive(path, stored, "smpl_scaling"), AIST_FPS)
     return motion.transformed(Y_UP_TO_Z_UP).grounded()

@@ -9,6 +9,7 @@ import numpy as np
 from bvh import Bvh
 from scipy.spatial.transform import Rotation
 
+from beatit_core.motion.formats.limits import check_extent
 from beatit_core.motion.formats.rig import BONE_NAMES, Rig, rig_to_motion, y_up_channels
 from beatit_core.motion.motion import Motion
 from beatit_core.motion.skeleton import PARENTS, Joint
@@ -17,6 +18,7 @@ from dance_common.text import read_text
 
 HEAD_TIP_M, FINGER_TIP_M, TOE_TIP_M = (0, 0.17, 0), (0.08, 0, 0), (0, 0, 0.06)
 TIPS_M = {Joint.HEAD: HEAD_TIP_M, Joint.LEFT_HAND: FINGER_TIP_M, Joint.RIGHT_HAND: tuple(-np.array(FINGER_TIP_M))}
+LONGEST_HEADER = 1_000_000  # letters: enough for thousands of bones
 WHOLE_RATE_TOLERANCE = 2e-4  # "0.0333333" means 30, but "0.0333667" means 29.97
 
 
@@ -70,13 +72,18 @@ def write_bvh(motion: Motion, path: Path) -> None:
     np.savetxt(path, np.column_stack([root, angles]), "%.5f", header="\n".join(header), comments="")
 
 
-def _parse(text: str) -> Rig:
-    head, frame_time, body = re.split(r"Frame\s+Time:\s*(\S+)", text)
-    lines = [line.strip() for line in re.sub(r"([{}])", r"\n\1\n", head).splitlines() if line.strip()]
-    tree = Bvh("\n".join(lines) + "\n")
-    bones = tree.get_joints()
+def _parse(text: str, path: Path) -> Rig:
+    head, frame_time, _ = re.split(r"Frame\s+Time\s*:\s*(\S+)", text[:LONGEST_HEADER], flags=re.I)
+    body_start = text.index(frame_time, len(head)) + len(frame_time)
+    spaced = re.sub(r"([{}])", r"\n\1\n", re.sub(r"Frames\s*:", "Frames: ", head)).replace(",", ".")
+    tree = Bvh("".join(line.strip() + "\n" for line in spaced.splitlines() if line.strip()))
+    bones, fps = tree.get_joints(), 1 / float(frame_time.replace(",", "."))
+    if tree.nframes < 1 or not 0 < fps < np.inf:
+        raise ValueError("no frames")
+    check_extent(path, tree.nframes, fps * (1 + WHOLE_RATE_TOLERANCE), len(bones))
     channels = [bone["CHANNELS"][1:] for bone in bones]
-    values = np.array(body.split(), float).reshape(tree.nframes, sum(map(len, channels)))
+    numbers = np.fromstring(text[body_start:].replace(",", "."), sep=" ")  # some exporters use the local decimal mark
+    values = numbers.reshape(tree.nframes, sum(map(len, channels)))
     rotations = np.tile(np.eye(3), (1 + len(values), len(bones), 1, 1))
     translations = np.tile(np.array([bone["OFFSET"][:3] for bone in bones], float), (1 + len(values), 1, 1))
     columns = iter(values.T)
@@ -87,10 +94,8 @@ def _parse(text: str) -> Rig:
                 translations[1:, bone, axis] = column
             else:
                 rotations[1:, bone] @= Rotation.from_rotvec(column[:, None] * np.eye(3)[axis], degrees=True).as_matrix()
-    fps = 1 / float(frame_time)
-    if not len(values) or not 0 < fps < np.inf:
-        raise ValueError("no frames")
-    parents = [bones.index(bone.parent) if bone.parent in bones else -1 for bone in bones]
+    places = {bone: place for place, bone in enumerate(bones)}
+    parents = [places.get(bone.parent, -1) for bone in bones]
     return Rig(
         [" ".join(bone.value[1:]) for bone in bones],
         parents,
@@ -101,9 +106,11 @@ def _parse(text: str) -> Rig:
 
 
 def read_bvh(path: Path) -> Motion:
-    text = read_text(path, "BVH motion")[1]
+    text = read_text(path, "BVH motion", errors="replace")[1]
     try:
-        rig = _parse(text)
+        rig = _parse(text, path)
+    except InputError:
+        raise
     except (
         ValueError,
         LookupError,
