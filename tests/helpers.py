@@ -9,6 +9,10 @@ from imageio_ffmpeg import get_ffmpeg_exe, read_frames
 
 from beatit_core import Motion
 from beatit_core.motion.rhythm import joint_speed
+from make_dance.routine import choreographed
+from make_dance.stage.config import StageConfig
+from make_dance.stage.gaze import hold_gaze
+from make_dance.stage.scene import Scene
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
 TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
@@ -48,6 +52,11 @@ def random_motion(seed, frames=12, fps=30):
     random = np.random.default_rng(seed)
     poses = random.normal(size=(1, 24, 3)) + np.cumsum(random.normal(size=(frames, 24, 3)) * 0.15, axis=0)
     return Motion.from_poses(poses, np.cumsum(random.normal(size=(frames, 3)) * 0.05, axis=0), fps)
+
+
+def staged(figure, dance, size, **more):
+    motion = hold_gaze(choreographed(dance, figure, size, StageConfig()), figure.pose)
+    return Scene.framed(figure, motion, size, **more)
 
 
 def relative(motion):

@@ -10,13 +10,12 @@ from disco_core.pose.drawing import draw_pose
 from disco_core.pose.editing import fit_to_person, limb_lengths, steady
 from disco_core.pose.files import PoseTrack, read_poses, write_poses
 from disco_core.pose.keypoints import Point
-from make_dance.stage.config import StageConfig
-from make_dance.stage.scene import stage
+from helpers import staged
 
 
 @pytest.fixture(scope="module")
 def poses(figure, dance):
-    return stage(figure, dance, (720, 1280), 30, 120, None, StageConfig(), as_photo=False).poses
+    return staged(figure, dance.cut(0, 120), (720, 1280)).poses
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +97,7 @@ def test_jitter_jumps_and_dropped_frames_are_mended_but_a_hidden_point_stays_hid
 
 
 def test_poses_take_the_persons_size_limbs_and_floor(figure, poses):
-    small = stage(figure, figure.pose, (180, 320), 30, 1, None, StageConfig(), as_photo=True).poses[0]
+    small = staged(figure, figure.pose, (180, 320), as_photo=True).poses[0]
     small[[Point.LEFT_ANKLE, Point.RIGHT_ANKLE]] += (0, 12)
     fitted = fit_to_person(poses, small)
     assert np.allclose(limb_lengths(fitted)[2:14], limb_lengths(small)[2:14], rtol=0.02)

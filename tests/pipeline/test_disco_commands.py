@@ -9,13 +9,11 @@ import torch
 from PIL import Image
 
 from disco_core.pose.files import PoseTrack, read_poses, write_poses
-from helpers import assert_refused, psnr, read_video, run_command
+from helpers import assert_refused, psnr, read_video, run_command, staged
 from make_dance import dance as dance_module
 from make_dance import make_dance
 from make_dance.renderers.avatar import Avatar
 from make_dance.renderers.disco.crop import follow
-from make_dance.stage.config import StageConfig
-from make_dance.stage.scene import stage
 
 QUICK = "disco_sampling.steps=2"
 
@@ -27,7 +25,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def scene(figure, dance):
-    return stage(figure, dance, (360, 640), 30, 90, None, StageConfig(), as_photo=False)
+    return staged(figure, dance.cut(0, 90), (360, 640))
 
 
 def test_the_crop_is_still_if_it_can_be_and_follows_smoothly_if_not(scene):

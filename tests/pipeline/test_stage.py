@@ -9,20 +9,19 @@ from hypothesis import strategies as st
 from beatit_core import metrics
 from beatit_core.motion import rotations as rot
 from disco_core.pose.keypoints import Point
-from helpers import psnr
+from helpers import psnr, staged
 from make_dance.body.figure import FIT_PIXELS_PER_M, build_figure
 from make_dance.body.skirt import find_hem
 from make_dance.renderers.avatar import Avatar
 from make_dance.renderers.studio import studio_floor
 from make_dance.samples import dancer
 from make_dance.stage.camera import Camera, window_of
-from make_dance.stage.config import StageConfig
 from make_dance.stage.framing import frame_as_photo
 from make_dance.stage.inpaint import fill_smoothly, fill_with_patches
 from make_dance.stage.openpose import project_to_openpose
 from make_dance.stage.plate import picture_box
 from make_dance.stage.raster import NOTHING, interpolate, rasterise
-from make_dance.stage.scene import Scene, stage
+from make_dance.stage.scene import Scene
 
 seeds = st.integers(0, 10_000)
 
@@ -114,15 +113,15 @@ def test_in_the_photos_pose_the_avatar_is_the_photo_and_the_plate_is_empty(figur
 
 @pytest.mark.parametrize("size", [(360, 640), (500, 500), (640, 360)])
 def test_the_dancer_stays_in_frame_on_the_beat_with_planted_feet(figure, dance, size):
-    scene = stage(figure, dance, size, 30, len(dance), None, StageConfig(), as_photo=False)
+    scene = staged(figure, dance, size)
     pixels = scene.camera.project(figure.body.posed(scene.motion.rotations[::3], scene.motion.joints[::3]))[..., :2]
     assert (pixels > 0).all()
     assert (pixels < size).all()
     assert np.ptp(pixels[..., 1]) > 0.4 * size[1]
-    staged, danced = (metrics.score_dance(motion.joints, dance.beats) for motion in (scene.motion, dance))
-    assert staged["bas"] > danced["bas"] - 0.03
-    assert staged["slower_toe_m_s"] < 0.03
-    assert abs(staged["lowest_toe_m"]) < 0.04
+    shown, danced = (metrics.score_dance(motion.joints, dance.beats) for motion in (scene.motion, dance))
+    assert shown["bas"] > danced["bas"] - 0.03
+    assert shown["slower_toe_m_s"] < 0.03
+    assert abs(shown["lowest_toe_m"]) < 0.04
 
 
 def test_openpose_points_have_their_sides_and_hide_when_turned_away(figure):

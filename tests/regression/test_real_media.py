@@ -11,15 +11,13 @@ from beatit_core import BeatIt, Direction
 from beatit_core.music.beat_files import read_beats
 from dance_common import InputError
 from disco_core.person.tracking import track
-from helpers import read_video
+from helpers import read_video, staged
 from make_dance import make_dance
 from make_dance.body.figure import build_figure
 from make_dance.body.portrait import analyse
 from make_dance.media.audio import read_song
 from make_dance.media.photo import read_photo
 from make_dance.renderers.avatar import Avatar
-from make_dance.stage.config import StageConfig
-from make_dance.stage.scene import stage
 
 TARGETS = {
     "bas": (0.92, 1),
@@ -57,7 +55,7 @@ def test_everyone_seen_whole_is_found_again_where_the_dance_puts_them(real_data,
     for file in sorted((real_data / "media/photos").glob("full_*")):
         figure = build_figure(analyse(read_photo(file)))
         assert bool(figure.body.skirt_vertices) == any(word in file.name for word in SKIRTED), file.name
-        scene = stage(figure, dance.cut(0, 90), (360, 640), 30, 90, None, StageConfig(), as_photo=False)
+        scene = staged(figure, dance.cut(0, 90), (360, 640))
         avatar = Avatar(scene)
         misses = [
             np.linalg.norm(next(track([avatar.frame(index)])) - scene.poses[index], axis=1) for index in (20, 50, 80)

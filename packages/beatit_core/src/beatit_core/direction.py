@@ -62,6 +62,8 @@ class Direction:
     def __post_init__(self) -> None:
         faults = {
             f"There is no style {self.style!r}; choose one of {', '.join(STYLES)}.": self.style not in (None, *STYLES),
+            f"The duration is {self.duration} s; give at least one frame's.": self.duration is not None
+            and not self.duration >= 1 / FPS,
             f"The accent is {self.accent}; give a number from 0 to 1.": not 0 <= self.accent <= 1,
             f"Cannot dance to every {self.every} beats; give a whole number from 1 up.": self.every is not None
             and (self.every < 1 or self.every % 1 != 0),
@@ -84,8 +86,6 @@ def span_of(song: Song, start: float, duration: float | None) -> float:
         raise InputError(
             f"{song.name}: it lasts {song.duration:.1f} s, so nothing starts at {start:g} s; start earlier."
         )
-    if duration is not None and not duration >= 1 / FPS:
-        raise InputError(f"The duration is {duration:g} s; give at least one frame's.")
     return min(song.duration - start, duration or np.inf)
 
 

@@ -1,17 +1,14 @@
 """A photo and a song become a video."""
 
 import logging
-import math
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from beatit_core import Motion
-from beatit_core.direction import span_of
 from beatit_core.music.beat_files import format_beats
 from dance_common import InputError
 from dance_common.devices import is_leader
@@ -20,16 +17,17 @@ from disco_core.pose.files import PoseTrack, write_poses
 from disco_core.store import has_released_model
 from make_dance.body.figure import load_figure
 from make_dance.choreography import DanceOptions
-from make_dance.media.audio import SoundTrack, read_song
+from make_dance.media.audio import SoundTrack
 from make_dance.media.photo import read_photo
 from make_dance.media.video import check_rate, frame_size, writable_video, write_video
 from make_dance.progress import Report, counted, silent
 from make_dance.renderers import avatar, pose
 from make_dance.renderers.disco import disco_renderer
 from make_dance.renderers.disco.shots import DanceShots
+from make_dance.routine import open_routine
 from make_dance.settings import load_settings
 from make_dance.stage.camera import Size
-from make_dance.stage.scene import Background, Scene, stage
+from make_dance.stage.scene import Background, Scene
 
 CPU_RENDERERS = {"avatar": avatar.render, "pose": pose.render}
 KEPT_FILES = ("dance.npz", "beats.txt", "poses.json", "pose.mp4", "avatar.glb")
@@ -46,12 +44,6 @@ def _choose_renderer(asked: str, model: PathLike | None, device: str | None) -> 
     if model is not None or (has_cuda and has_released_model()):
         return "disco", "Using the DISCO renderer."
     return "avatar", f"Using the avatar renderer; DISCO needs {'an imported model' if has_cuda else 'a CUDA GPU'}."
-
-
-def _recorded(path: PathLike, seconds: float | None) -> Motion:
-    """A motion file plays from its own beginning, and ends with itself or the song."""
-    motion = Motion.load(path)
-    return motion if seconds is None else motion.cut(0, max(round(seconds * motion.fps), 1))
 
 
 def _write(scene: Scene, renderer: str, path: Path, sound: SoundTrack | None, report: Report) -> None:
@@ -84,9 +76,10 @@ def make_dance(
     *,
     person: int | None = None,
     motion: PathLike | None = None,
+    video: PathLike | None = None,
     background: PathLike | None = None,
     size: str | Size = "720x1280",
-    fps: float = 30,
+    fps: float | None = None,
     renderer: str = "auto",
     model: PathLike | None = None,
     preset: str = "default",
@@ -98,48 +91,39 @@ def make_dance(
     """Make the video and return its path. The keywords are the command's options; bad input raises `InputError`.
 
     `dance_options` are start, duration, style, seed, bpm, beats, every, accent, keyframes, dance_model and device.
-    `person` picks one of a group: 1 is the largest.
+    `person` picks one of a group: 1 is the largest. `fps` is 30, or the rate of the `video` that is copied.
     `overrides` are `--set`'s, and `report` is called with each stage's name, its work done and its work in all.
     """
     options, settings = DanceOptions(**dance_options), load_settings(overrides, preset)
     direction = options.direction(most_turning=settings.stage.most_turning, upright=True)
-    if song is None and motion is None:
-        raise InputError("There is nothing to dance to; give --song, --motion or both.")
     renderer, notice = _choose_renderer(renderer, model, options.device)
-    disco = disco_renderer(model, settings, options.device, options.seed) if renderer == "disco" else None
-    inputs = [photo, song, motion, background, options.beats, options.keyframes]
+    inputs = [photo, song, motion, video, background, options.beats, options.keyframes]
     inputs += [keyframe.source for keyframe in direction.keyframes]
-    video = writable_video(output or unused_name("dance.mp4"), inputs)
+    result = writable_video(output or unused_name("dance.mp4"), inputs)
     kept = [writable_file(Path(keep) / name, inputs) for name in KEPT_FILES] if keep is not None else []
-    if video.resolve() in (file.resolve() for file in kept):
-        raise InputError(f"{video}: --keep writes a file of that name; choose another for the output.")
+    if result.resolve() in (file.resolve() for file in kept):
+        raise InputError(f"{result}: --keep writes a file of that name; choose another for the output.")
+    disco = disco_renderer(model, settings, options.device, options.seed) if renderer == "disco" else None
 
     picture = read_photo(photo)
-    shape, fps = frame_size(size, picture.size), check_rate(fps)
     backdrop: Background = "blur" if background == "blur" else None if background is None else read_photo(background)
-    music = None if song is None else read_song(song)
-    seconds = span_of(music, direction.start, direction.duration) if music else math.inf
-    recorded = None if motion is None else _recorded(motion, seconds if music else direction.duration)
+    routine = open_routine(song, motion, video, options, direction, settings)
+    shape, fps = frame_size(size, picture.size), check_rate(routine.fps if fps is None else fps)
     report("Fitting the body", 0, 1)
     figure = load_figure(picture, person)
     report("Fitting the body", 1, 1)
 
     with avatar.preparing(figure, backdrop) if renderer == "avatar" else nullcontext():
-        if recorded is None:
-            assert music
-            dance, staging = options.dance(music, direction, settings.dance_sampling, report), settings.stage
-        else:
-            dance, staging, seconds = recorded, replace(settings.stage, homing=0), recorded.duration
+        dance = routine.dance(report)
         if notice:
             log.info(notice)
-        frames = max(round(seconds * fps), 1)
-        scene = stage(figure, dance, shape, fps, frames, backdrop, staging, as_photo=size == "photo")
+        performed = routine.performed_by(figure, dance, shape, fps)
+        scene = Scene.framed(figure, performed, shape, backdrop, as_photo=size == "photo")
 
-    sound = None if song is None else SoundTrack(Path(song), direction.start)
     if disco:
-        disco.write_video(_shots(scene, from_avatar=disco.sampling.strength < 1), video, sound, report)
+        disco.write_video(_shots(scene, from_avatar=disco.sampling.strength < 1), result, routine.sound, report)
     else:
-        _write(scene, renderer, video, sound, report)
+        _write(scene, renderer, result, routine.sound, report)
     if kept and is_leader():
-        _keep(kept, dance, direction.start, scene, sound, report)
-    return video
+        _keep(kept, routine.for_files(dance), direction.start, scene, routine.sound, report)
+    return result

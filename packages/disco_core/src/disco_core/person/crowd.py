@@ -108,6 +108,7 @@ def share_out(
         left, top, width, height = cv2.boundingRect((own < 3 * CONTESTED_RADII * radius).astype(np.uint8))
         box = np.s_[top : top + height, left : left + width]
         cv2.setRNGSeed(0)
-        labels[box] = cv2.grabCut(small[box].copy(), labels[box].copy(), None, None, None, 2, cv2.GC_INIT_WITH_MASK)[0]
+        picture, guess, unlearned = small[box].copy(), labels[box].copy(), np.zeros((2, 1, 65))
+        labels[box] = cv2.grabCut(picture, guess, (0, 0, 0, 0), unlearned[0], unlearned[1], 2, cv2.GC_INIT_WITH_MASK)[0]
     foreign = inside & ~np.isin(labels, (cv2.GC_FGD, cv2.GC_PR_FGD)) | ~inside & (others < own)
     return cv2.resize(cv2.blur((~foreign).astype(np.float32), (3, 3)), image.shape[1::-1])

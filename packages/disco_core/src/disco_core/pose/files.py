@@ -85,14 +85,14 @@ def _follow(crowds: list[list[Pose]]) -> Pose:
     return track
 
 
-def _natural_order(file: Path) -> list[int | str]:
+def natural_order(file: Path) -> list[int | str]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", file.name))]
 
 
 def read_poses(path: Path) -> PoseTrack:
     """One person's poses from a JSON file, or from a folder with one for each frame."""
     files = (
-        sorted((file for file in path.glob("[!.]*") if file.suffix.lower() == ".json"), key=_natural_order)
+        sorted((file for file in path.glob("[!.]*") if file.suffix.lower() == ".json"), key=natural_order)
         if path.is_dir()
         else [path]
     )

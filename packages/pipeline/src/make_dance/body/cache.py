@@ -1,4 +1,4 @@
-"""What has been worked out from a photo, kept on disk so that the photo's next video starts at once.
+"""What has been worked out from a photo or a clip, kept on disk so that its next video starts at once.
 
 An entry is a set of arrays, named by a digest of its inputs and of the code that made it, so it is never stale.
 """
@@ -24,6 +24,7 @@ PACKAGE = Path(__file__).parents[1]
 ANALYSING_FOLDERS = (
     Path(disco_core.person.__file__).parent,
     PACKAGE / "body",
+    PACKAGE / "capture",
     PACKAGE / "stage",
     PACKAGE / "renderers" / "avatar",
 )
@@ -72,7 +73,7 @@ def remembered(kind: str, key: str, work_out: Callable[[], Arrays]) -> Arrays:
 
 
 def clear_photo_cache() -> None:
-    """Delete everything that was kept of any photo."""
+    """Delete everything that was kept of any photo or clip."""
     folder = cache_folder("photos")
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists() and any(folder.iterdir()):

@@ -2,9 +2,7 @@
 
 import numpy as np
 from jaxtyping import Float
-from scipy.linalg import expm
-from scipy.ndimage import gaussian_filter1d
-from scipy.signal import lfilter
+from scipy.ndimage import convolve1d, gaussian_filter1d
 
 from beatit_core.motion import rotations as rot
 from beatit_core.motion.motion import Motion
@@ -14,7 +12,7 @@ from make_dance.body.skirt import RINGS, SEGMENTS
 
 PENDULUMS = 12  # round the hem
 GRAVITY_M_S2, STIFFENING = 9.8, 4.5  # woven cloth swings back faster than a pendulum of its length
-DAMPING = 0.32  # of the critical
+DAMPING, RINGING_S = 0.32, 2.5  # the first is a share of the critical; after the second a swing has died away
 LARGEST_SWING = 0.24  # of the skirt's length
 UPWARD_SHARE = 0.3  # cloth hardly stretches, so most of a bounce goes into flaring
 FLARE = 0.5
@@ -24,10 +22,11 @@ HANGING = 0.93  # of a ring's bulge that the next one down keeps
 
 def _lag(track: Float[np.ndarray, "time *axes"], rate_rad_s: float, fps: float) -> Float[np.ndarray, "time *axes"]:
     """How far a mass on a damped spring trails a point that follows `track`."""
-    step = expm(np.array([(0, 1), (-(rate_rad_s**2), -2 * DAMPING * rate_rad_s)]) / fps)
+    seconds, ringing = np.arange(RINGING_S * fps) / fps, rate_rad_s * np.sqrt(1 - DAMPING**2)
+    response = -np.exp(-DAMPING * rate_rad_s * seconds) * np.sin(ringing * seconds) / ringing
     speeds = np.diff(track, axis=0, prepend=track[:1]) * fps
     jolts = np.diff(speeds, axis=0, prepend=speeds[:1])
-    return lfilter([-step[0, 1]], np.poly(step), jolts, axis=0)
+    return convolve1d(jolts, response, axis=0, mode="constant", origin=-(len(response) // 2))
 
 
 class Swing:

@@ -1,14 +1,20 @@
 """A dance copied from a video."""
 
+import hashlib
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from beatit_core.motion import rotations as rot
-from beatit_core.motion.motion import Motion
+from beatit_core.motion.contacts import detect_contacts
+from beatit_core.motion.footlock import lock_feet
+from beatit_core.motion.motion import FPS, Motion
+from beatit_core.motion.skeleton import REST_OFFSETS_M
 from dance_common import InputError
+from make_dance.body.cache import Arrays, digest, remembered
 from make_dance.body.figure import Figure, load_figure
+from make_dance.body.retarget import transfer
 from make_dance.capture.sightings import Sightings, watch
 from make_dance.capture.tracking import track_body
 from make_dance.media.clip import Clip
@@ -28,17 +34,35 @@ def _track_in_windows(figure: Figure, seen: Sightings, fps: float, report: Repor
         share = np.minimum(np.arange(len(part)) / OVERLAP_FRAMES + (start == 0), 1)[:, None]
         root[window] += share * (part.root - root[window])
         rotations[window] += share[..., None, None] * (part.rotations - rotations[window])
-    return replace(figure.pose, rotations=rot.orthonormalise(rotations), root=root, fps=fps)
+    return replace(figure.pose, rotations=rotations, root=root, fps=fps)
 
 
-def copy_dance(clip: Clip, start: float, seconds: float | None, report: Report) -> Motion:
-    """The largest person's movement, on their own bones and at the clip's rate. The camera is taken to stand still."""
-    first, length = round(start * clip.fps), clip.count_frames()
+def _copy(clip: Clip, first: int, frames: int | None, report: Report) -> Arrays:
+    length = clip.count_frames()
     if first >= length:
         raise InputError(f"{clip.path}: it is {float(length / clip.fps):.1f} s long; give an earlier --start.")
-    last = length if seconds is None else min(first + max(round(seconds * clip.fps), 1), length)
+    last = length if frames is None else min(first + frames, length)
     seen = watch(counted(islice(clip.frames(), first, last), last - first, "Watching the video", report))
     if seen is None:
         raise InputError(f"{clip.path}: nobody was found in it; give a video in which one person is clearly seen.")
     performer = load_figure(Photo(clip.path, next(islice(clip.frames(), first + seen.first_clear_view, None)), None))
-    return _track_in_windows(performer, seen, float(clip.fps), report)
+    dance = _track_in_windows(performer, seen, float(clip.fps), report)
+    # The performer's origin is where they were first seen clearly, and the dance must begin there.
+    dance = dance.shifted((dance.root[seen.first_clear_view] - dance.root[0]) * [1, 1, 0])
+    return {"rotations": dance.rotations.astype(np.float32), "root": dance.root, "offsets": dance.offsets}
+
+
+def copy_dance(clip: Clip, start: float, seconds: float | None, report: Report) -> Motion:
+    """The largest person's movement, on their own bones and at the clip's rate. The camera is taken to stand still."""
+    first, frames = round(start * clip.fps), None if seconds is None else max(round(seconds * clip.fps), 1)
+    with clip.path.open("rb") as file:
+        key = digest([np.frombuffer(hashlib.file_digest(file, "sha256").digest(), np.uint8), first, frames])
+    arrays = remembered("dance", key, lambda: _copy(clip, first, frames, report))
+    rotations = rot.orthonormalise(arrays["rotations"].astype(float))
+    return Motion(rotations, arrays["root"], float(clip.fps), offsets=arrays["offsets"])
+
+
+def on_standard_skeleton(dance: Motion) -> Motion:
+    """As motion files hold it: on SMPL's bones, at 30 frames a second, with the feet locked."""
+    motion = transfer(dance.resampled(FPS), REST_OFFSETS_M).grounded()
+    return lock_feet(motion, detect_contacts(motion))

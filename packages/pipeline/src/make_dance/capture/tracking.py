@@ -9,16 +9,14 @@ import torch
 from jaxtyping import Float
 from scipy.ndimage import gaussian_filter1d, median_filter
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from beatit_core.motion import rotations as rot
 from beatit_core.motion import skeleton
 from beatit_core.motion.motion import Motion
-from beatit_core.motion.pins import standing
 from beatit_core.motion.skeleton import Joint
 from make_dance.body.figure import Figure
-from make_dance.body.fit import HINGES, LEFT_FREEDOM_RAD, _robust, _tensor
 from make_dance.body.mannequin import KEYPOINT_ROWS, KEYPOINTS, Body
+from make_dance.body.priors import RIGID_RAD, Limbs, Posture, robust, tensor
 from make_dance.body.silhouette import NORMAL_WORTH_M, RIM_COSINE
 from make_dance.capture.sightings import Sightings
 
@@ -27,14 +25,6 @@ SURFACE_POINTS, OUTLINE_TOLERANCE_M, OUTLINE_WORTH = 900, 0.015, 4.0  # the last
 RATES = (0.07, 0.05, 0.012)  # of the pose and the heading in radians, and of the root in metres
 KEYPOINT_TOLERANCE_M, FACE_TOLERANCE_M, LARGEST_BIAS_M = 0.015, 0.012, 0.07
 GUESSED_TRUST = 0.1  # in a hidden point, against 1 in a visible one
-DIRECTION_TOLERANCE = {  # of the detector's depth along a limb, as a sine
-    ("shoulder", "elbow"): 0.3,
-    ("elbow", "wrist"): 0.25,
-    ("hip", "knee"): 0.4,
-    ("knee", "ankle"): 0.8,
-    ("heel", "toe"): 0.4,
-}
-ACROSS_TOLERANCE = {"ear": 0.2, "shoulder": 0.12, "hip": 0.15}
 DANCE_FREEDOM = 1.5  # times that of someone who stands for a photo
 ACCELERATION_M_S2 = (20.0, 6.0, 20.0)  # of a joint: across, in depth, which the picture hardly shows, and up
 TURNING_RAD_S2, APPROACH_M_S = 40.0, 0.25
@@ -72,7 +62,7 @@ class _Skin(NamedTuple):
     @classmethod
     def of(cls, body: Body, points: Float[np.ndarray, "points 3"], rows: slice | np.ndarray) -> "_Skin":
         arms = np.einsum("pjx,jxy->pjy", points[:, None] - body.joints, body.bind_rotations)
-        return cls(_tensor(arms * body.weights[rows, :, None]), _tensor(body.weights[rows]))
+        return cls(tensor(arms * body.weights[rows, :, None]), tensor(body.weights[rows]))
 
     def posed(self, rotations: Tensor, joints: Tensor) -> Float[Tensor, "time points 3"]:
         return self.arms.flatten(-2) @ rotations.transpose(-1, -2).flatten(1, 2) + self.weights @ joints
@@ -85,48 +75,34 @@ class _Track:
         rows = np.linspace(0, len(body.vertices) - 1, SURFACE_POINTS).astype(int)
         self.surface = _Skin.of(body, body.vertices[rows], rows)
         self.lifted = _Skin.of(body, body.vertices[rows] + body.normals[rows], rows)
-        self.outline, self.outward = _tensor(seen.outline), _tensor(seen.outward)
+        self.outline, self.outward = tensor(seen.outline), tensor(seen.outward)
         self.matched: _Skin | None = None
-        self.points, self.trust = _tensor(seen.points), _tensor(GUESSED_TRUST + (1 - GUESSED_TRUST) * seen.visibility)
+        self.points, self.trust = tensor(seen.points), tensor(GUESSED_TRUST + (1 - GUESSED_TRUST) * seen.visibility)
         tolerance = np.full(len(KEYPOINTS), KEYPOINT_TOLERANCE_M)
         tolerance[FACE] = FACE_TOLERANCE_M
-        self.tolerance_px = _tensor(tolerance * camera.pixels_per_m)[:, None]
-        limbs = [
-            (f"{side}_{a}", f"{side}_{b}", sine)
-            for (a, b), sine in DIRECTION_TOLERANCE.items()
-            for side in ("left", "right")
-        ]
-        limbs += [(f"right_{name}", f"left_{name}", sine) for name, sine in ACROSS_TOLERANCE.items()]
-        self.starts, self.ends = ([KEYPOINTS.index(limb[end]) for limb in limbs] for end in (0, 1))
-        directions = rot.unit(seen.metric[:, self.ends] - seen.metric[:, self.starts])
-        self.directions = _tensor(directions)
-        self.direction_trust = self.trust[:, self.ends] / _tensor([limb[2] for limb in limbs]) ** 2
-        freedom = np.full((24, 3), 0.01)
-        for joint, radians in LEFT_FREEDOM_RAD.items():
-            freedom[[joint, skeleton.MIRRORED[joint]]] = radians
-        freedom[Joint.PELVIS, 1] = 0.01  # the heading does that
-        self.freedom = _tensor(DANCE_FREEDOM * freedom)
-        self.relaxed = _tensor(standing().poses[0] * (np.arange(24) > 0)[:, None])
+        self.tolerance_px = tensor(tolerance * camera.pixels_per_m)[:, None]
+        self.posture, self.limbs = Posture(DANCE_FREEDOM), Limbs(seen.metric, self.trust)
+        self.posture.freedom[Joint.PELVIS, 1] = RIGID_RAD  # the heading does that
 
-        across = gaussian_filter1d(directions[:, -2:].mean(axis=1), 0.05 * fps, axis=0)
+        across = gaussian_filter1d(self.limbs.leftward, 0.05 * fps, axis=0)
         sizes = _apparent_size(seen.points, seen.metric) / _apparent_size(
             figure.portrait.points, figure.portrait.metric
         )
         sizes = gaussian_filter1d(median_filter(sizes, 5), DISTANCE_SMOOTHING_S * fps, mode="nearest").clip(0.3, 3)
-        self.pose = self.relaxed.repeat(len(across), 1, 1)
-        self.heading = _tensor(np.unwrap(np.arctan2(across[:, 1], across[:, 0])))
-        self.root = _tensor(camera.unproject(seen.points[:, HIPS].mean(axis=1), camera.position_m[1] * (1 - 1 / sizes)))
+        self.pose = self.posture.relaxed.repeat(len(across), 1, 1)
+        self.heading = tensor(np.unwrap(np.arctan2(across[:, 1], across[:, 0])))
+        self.root = tensor(camera.unproject(seen.points[:, HIPS].mean(axis=1), camera.position_m[1] * (1 - 1 / sizes)))
         self.floor = float(body.posed(figure.pose.rotations[0], figure.pose.joints[0], KEYPOINT_ROWS)[SOLES, 2].min())
         soles = gaussian_filter1d(seen.points[:, SOLES], 0.04 * fps, axis=0)
         speeds = np.linalg.norm(np.diff(soles, axis=0), axis=-1) * fps / camera.pixels_per_m
-        self.planted = _tensor(np.exp(-((speeds / STILL_FOOT_M_S) ** 2)) * seen.visibility[1:, SOLES])
+        self.planted = tensor(np.exp(-((speeds / STILL_FOOT_M_S) ** 2)) * seen.visibility[1:, SOLES])
 
     def forward(self) -> tuple[Tensor, Tensor]:
         """The world rotations and the joints."""
         body = self.body
-        facing = roma.rotvec_to_rotmat(self.heading[:, None] * _tensor([0, 0, 1])) @ _tensor(skeleton.Y_UP_TO_Z_UP)
+        facing = roma.rotvec_to_rotmat(self.heading[:, None] * tensor([0, 0, 1])) @ tensor(skeleton.Y_UP_TO_Z_UP)
         rotations = facing[:, None] @ skeleton.to_global(roma.rotvec_to_rotmat(self.pose))
-        joints = skeleton.joint_positions(rotations, self.root, _tensor(body.offsets))
+        joints = skeleton.joint_positions(rotations, self.root, tensor(body.offsets))
         return rotations, joints
 
     @torch.no_grad()
@@ -135,7 +111,7 @@ class _Track:
         pose, worth = self.forward(), NORMAL_WORTH_M * self.camera.pixels_per_m
         points = self.surface.posed(*pose)
         normals = self.lifted.posed(*pose) - points
-        places = torch.cat([self.camera.project(points)[..., :2], normals[..., ::2] * _tensor([worth, -worth])], dim=-1)
+        places = torch.cat([self.camera.project(points)[..., :2], normals[..., ::2] * tensor([worth, -worth])], dim=-1)
         places[normals[..., 1].abs() > RIM_COSINE] = 1e6
         wanted = torch.cat([self.outline, self.outward * worth], dim=-1)
         nearest = torch.stack([torch.cdist(*frame).argmin(dim=1) for frame in zip(wanted, places, strict=True)])
@@ -145,25 +121,23 @@ class _Track:
         (rotations, joints), fps = self.forward(), self.fps
         keypoints = self.keypoints.posed(rotations, joints)
         misses = (self.camera.project(keypoints)[..., :2] - self.points) / self.tolerance_px
-        directions = normalize(keypoints[:, self.ends] - keypoints[:, self.starts], dim=-1)
         soles = keypoints[:, SOLES]
         lift = soles[..., 2].amin(dim=1) - self.floor
         terms = [
-            2 * self.trust * _robust(misses.square().sum(-1)),
-            self.direction_trust * (directions - self.directions).square().sum(-1),
-            _robust(((self.pose - self.relaxed) / self.freedom).square()),
-            *(100 * torch.relu(-sign * self.pose[:, joint, axis]).square() for joint, axis, sign in HINGES),
-            _robust((lift / torch.where(lift > 0, HOVER_M, SINK_M)).square()),
-            self.planted * _robust((soles.diff(dim=0) * fps / SLIDE_M_S).square().sum(-1)),
-            _robust((joints.diff(n=2, dim=0) * fps**2 / _tensor(list(ACCELERATION_M_S2))).square()),
-            _robust((self.pose.diff(n=2, dim=0) * fps**2 / TURNING_RAD_S2).square()),
+            2 * self.trust * robust(misses.square().sum(-1)),
+            self.limbs.cost(keypoints),
+            self.posture.cost(self.pose),
+            robust((lift / torch.where(lift > 0, HOVER_M, SINK_M)).square()),
+            self.planted * robust((soles.diff(dim=0) * fps / SLIDE_M_S).square().sum(-1)),
+            robust((joints.diff(n=2, dim=0) * fps**2 / tensor(list(ACCELERATION_M_S2))).square()),
+            robust((self.pose.diff(n=2, dim=0) * fps**2 / TURNING_RAD_S2).square()),
             (self.heading.diff(n=2) * fps**2 / TURNING_RAD_S2).square(),
-            _robust((self.root[:, 1].diff() * fps / APPROACH_M_S).square()),
+            robust((self.root[:, 1].diff() * fps / APPROACH_M_S).square()),
         ]
         if self.matched:
             apart = self.camera.project(self.matched.posed(rotations, joints))[..., :2] - self.outline
             across = (apart * self.outward).sum(-1) / self.camera.pixels_per_m / OUTLINE_TOLERANCE_M
-            terms.append(OUTLINE_WORTH * _robust(across.square()))
+            terms.append(OUTLINE_WORTH * robust(across.square()))
         return torch.stack([term.sum() for term in terms]).sum()
 
 

@@ -105,30 +105,39 @@ def beats(song: Annotated[Path, typer.Argument(help="Any file with a sound track
     print(format_beats(heard), end="")
 
 
-@app.command(epilog="Example: beatit convert mixamo.bvh -o dance.glb")
+@app.command(epilog="Examples:\n\nbeatit convert mixamo.bvh -o dance.glb\n\nbeatit convert clip.mp4 -o dance.bvh")
 def convert(
-    motion: Annotated[Path, typer.Argument(help="An AMASS .npz, a .bvh, a .glb, or a .pkl of AIST++ or EDGE.")],
+    motion: Annotated[
+        Path, typer.Argument(help="An AMASS .npz, a .bvh, a .glb, a .pkl of AIST++ or EDGE, or a video of a dancer.")
+    ],
     outputs: Outputs,
-    song: Annotated[Path | None, typer.Option(help="The sound of an .mp4.")] = None,
+    song: Annotated[Path | None, typer.Option(help="The sound of an .mp4.", show_default="a video's own")] = None,
     start: Annotated[str, typer.Option(metavar="TIME", help="Where in that song the motion starts.")] = "0",
     smpl: Smpl = None,
 ) -> None:
-    """Write a motion file in another format, or look at it."""
+    """Write a motion file or a filmed dance in another format, or look at it."""
     from beatit_core import Motion
+    from beatit_core.direction import span_of
+    from dance_common.files import existing_file
     from dance_common.text import parse_seconds
     from make_dance.export import check_export, export
+    from make_dance.media.audio import has_sound, read_song
+    from make_dance.media.clip import is_video, open_clip
     from make_dance.progress import progress_bars
 
     paths, seconds = outputs or [], parse_seconds(start, "--start")
     for path in paths:
         check_export(path, (motion, song, smpl))
     if song:
-        from beatit_core.direction import span_of
-        from make_dance.media.audio import read_song
-
         span_of(read_song(song), seconds, None)
-    dance = Motion.load(motion)
     with progress_bars() as report:
+        if is_video(existing_file(motion, "motion")):
+            from make_dance.capture import copy_dance, on_standard_skeleton
+
+            dance = on_standard_skeleton(copy_dance(open_clip(motion), 0 if song else seconds, None, report))
+            song = song or (motion if has_sound(motion) else None)
+        else:
+            dance = Motion.load(motion)
         for path in paths:
             export(dance, path, report, song=song, start=seconds, smpl=smpl)
     print(*paths, sep="\n")

@@ -65,6 +65,11 @@ def _tone_mapped(picture: Any) -> Any:
     return mapped.filter("zscale", transfer="bt709").filter("format", "gbrp")
 
 
+def is_video(path: Path) -> bool:
+    """By its contents, whatever its name says."""
+    return bool(re.search(r"Video: (?!.*attached pic)", describe(path)))
+
+
 def open_clip(path: PathLike) -> Clip:
     """The size and rate are read from the header of one decoded frame, in which the rotation has been applied."""
     file = existing_file(path, "video")

@@ -12,7 +12,9 @@ MOST_THREADS = 6
 
 def in_parallel(draw: Callable[[int], Frame], count: int) -> Iterator[Frame]:
     """`draw(0)`, `draw(1)` and so on, drawn a few frames ahead while the encoder works."""
-    threads = min(max((os.cpu_count() or 1) // 2, 1), MOST_THREADS)
+    threads = min(
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, MOST_THREADS
+    )
     pending: deque[Future[Frame]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for index in range(count):

@@ -106,8 +106,8 @@ def grow(mask: Mask, radius: float) -> Mask:
 def roughness(picture: Picture, known: Mask) -> Float[np.ndarray, "height width"]:
     """The mean step in grey level between neighbours, carried along the rows into what is not `known`."""
     grey, inner = cv2.cvtColor(picture.astype(np.float32), cv2.COLOR_RGB2GRAY), ~grow(~known, PATCH_RADIUS_PX)
-    steps = sum(np.abs(cv2.Sobel(grey, cv2.CV_32F, *axis, ksize=1)) for axis in ((1, 0), (0, 1)))
-    return fill_smoothly(cv2.blur(steps / 2, (5, 5))[..., None], inner, sideways=3)[..., 0]
+    steps = np.abs([cv2.Sobel(grey, cv2.CV_32F, *axis, ksize=1) for axis in ((1, 0), (0, 1))]).mean(axis=0)
+    return fill_smoothly(cv2.blur(steps, (5, 5))[..., None], inner, sideways=3)[..., 0]
 
 
 def _patch_centres(sources: Mask) -> Mask:

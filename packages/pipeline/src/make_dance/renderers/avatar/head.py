@@ -13,7 +13,7 @@ from beatit_core.motion.skeleton import ARMS, Joint
 from make_dance.body.figure import Figure
 from make_dance.body.portrait import Portrait
 from make_dance.body.silhouette import sample
-from make_dance.renderers.avatar.sheet import Sheet, grid_over, own_colours, pin, with_alpha
+from make_dance.renderers.avatar.sheet import Sheet, grid_over, own_colours, pinned
 from make_dance.stage.inpaint import Mask, Picture, fill_smoothly, fill_with_patches, grow
 from make_dance.stage.raster import NOTHING, interpolate, rasterise
 
@@ -115,4 +115,4 @@ def head_sheet(figure: Figure, pixels_per_m: float) -> Sheet:
     weights[:, Joint.HEAD] = sample(ndimage.gaussian_filter(share, BLEND_M / 2 * pixels_per_m), places)
     weights[:, Joint.CHEST] = 1 - weights[:, Joint.HEAD]
     depths = sample(cv2.GaussianBlur(relief, (0, 0), RELIEF_BLUR_M * pixels_per_m), places)
-    return Sheet(pin(figure, crop, places, depths, weights), weights, faces, places, with_alpha(colours, alpha))
+    return pinned(figure, crop, (places, faces), depths, weights, colours, alpha)

@@ -14,7 +14,7 @@ PROBE_PX = 1.5  # a known blur, whose effect on an edge's steepness tells how so
 MEASURING_PX = 0.6  # the blur that taking differences itself adds
 DRAWN_EDGE_PX, SOFTNESS_PX = 0.3, (0.42, 1.8)  # deviations, as of a Gaussian
 TILE_PX = 8
-LEAST_STREAK_PX, LONGEST_STREAK_TILES = 1.2, 2  # to either side
+LEAST_STREAK_PX, LONGEST_STREAK_TILES, MOST_STEPS = 1.5, 2, 4  # to either side
 
 
 def edge_softness_px(portrait: Portrait) -> float:
@@ -33,15 +33,18 @@ def edge_softness_px(portrait: Portrait) -> float:
 
 
 @compiled
-def _blur_where(box: Frame, where: UInt8[np.ndarray, "height width"], kernel: Float[np.ndarray, " taps"]) -> None:
-    sharp, radius = box.copy(), len(kernel) // 2
+def _blur_where(
+    box: Frame, sharp: Frame, where: UInt8[np.ndarray, "height width"], kernel: Float[np.ndarray, " taps"]
+) -> None:
+    radius = len(kernel) // 2
     for row in range(radius, box.shape[0] - radius):
         for column in range(radius, box.shape[1] - radius):
             if where[row, column]:
                 red = green = blue = 0.5
                 for down in range(len(kernel)):
                     for across in range(len(kernel)):
-                        y, x, weight = row + down - radius, column + across - radius, kernel[down] * kernel[across]
+                        y, x = np.uint32(row + down - radius), np.uint32(column + across - radius)
+                        weight = kernel[down] * kernel[across]
                         red += weight * sharp[y, x, 0]
                         green += weight * sharp[y, x, 1]
                         blue += weight * sharp[y, x, 2]
@@ -52,9 +55,9 @@ def soften_outline(drawn: Drawn, softness_px: float) -> None:
     """The texture is as soft as the photo already; only the edges that the mesh makes are too sharp."""
     deviation = float(np.clip(np.sqrt(max(softness_px**2 - DRAWN_EDGE_PX**2, 0)), *SOFTNESS_PX))
     taps = 2 * round(2 * deviation) + 1
-    if drawn.box.size:
-        near = cv2.dilate(drawn.outline, np.ones((taps, taps), np.uint8))
-        _blur_where(drawn.box, near, cv2.getGaussianKernel(taps, deviation).ravel())
+    if drawn.picture.size:
+        near = cv2.dilate(drawn.outline, np.ones((max(taps - 2, 3),) * 2, np.uint8))
+        _blur_where(drawn.picture, drawn.picture.copy(), near, cv2.getGaussianKernel(taps, deviation).ravel())
 
 
 @compiled
@@ -79,29 +82,36 @@ def _fastest_nearby(
 
 @compiled
 def _streak(
-    box: Frame, seen: Int[np.ndarray, "2*height 2*width"], streaks: Float[np.ndarray, "faces 3"], tile_px: int
+    box: Frame,
+    sharp: Frame,
+    seen: Int[np.ndarray, "2*height 2*width"],
+    streaks: Float[np.ndarray, "faces 3"],
+    tile_px: int,
 ) -> None:
     """Each pixel gathers along its tile's fastest movement, from whatever passes over it (McGuire et al. 2012)."""
-    sharp, fastest, (height, width) = box.copy(), _fastest_nearby(seen, streaks, tile_px), box.shape[:2]
+    fastest, (height, width) = _fastest_nearby(seen, streaks, tile_px), box.shape[:2]
+    taps, reaches = np.zeros((2 * MOST_STEPS + 1, 2), np.int64), np.zeros(2 * MOST_STEPS + 1)
     for tile in range(fastest.size):
         tile_row, tile_column = divmod(tile, fastest.shape[1])
         across, down, length = streaks[fastest[tile_row, tile_column]]
         if length < LEAST_STREAK_PX:
             continue
-        steps = min(int(length / 1.5) + 1, 4)
+        steps = min(int(length / 2) + 1, MOST_STEPS)
+        for step in range(2 * steps + 1):
+            along = (step - steps) / (steps + 0.5)
+            taps[step], reaches[step] = (round(along * down), round(along * across)), abs(along) * length
         for row in range(tile_row * tile_px, min((tile_row + 1) * tile_px, height)):
             for column in range(tile_column * tile_px, min((tile_column + 1) * tile_px, width)):
                 own = streaks[seen[2 * row, 2 * column], 2]
-                red = green = blue = 0.0
-                for step in range(-steps, steps + 1):
-                    along = step / (steps + 0.5)
-                    y = min(max(int(row + 0.5 + along * down), 0), height - 1)
-                    x = min(max(int(column + 0.5 + along * across), 0), width - 1)
-                    if max(own, streaks[seen[2 * y, 2 * x], 2]) < abs(along) * length:
-                        y, x = row, column
+                red = green = blue = steps
+                for step in range(2 * steps + 1):
+                    y = np.uint32(min(max(row + taps[step, 0], 0), height - 1))
+                    x = np.uint32(min(max(column + taps[step, 1], 0), width - 1))
+                    if own < reaches[step] and streaks[seen[y + y, x + x], 2] < reaches[step]:
+                        y, x = np.uint32(row), np.uint32(column)
                     red, green, blue = red + sharp[y, x, 0], green + sharp[y, x, 1], blue + sharp[y, x, 2]
-                for channel, value in enumerate((red, green, blue)):
-                    box[row, column, channel] = value / (2 * steps + 1) + 0.5
+                share = 1.0001 / (2 * steps + 1)
+                box[row, column, 0], box[row, column, 1], box[row, column, 2] = red * share, green * share, blue * share
 
 
 def longest_streak_px(frame_size: tuple[int, int]) -> int:
@@ -110,7 +120,7 @@ def longest_streak_px(frame_size: tuple[int, int]) -> int:
 
 def blur_movement(drawn: Drawn, moves_px: Float[np.ndarray, "faces 2"], longest_px: int) -> None:
     """`moves_px` is how far each face goes while the shutter is open."""
-    lengths = np.hypot(*moves_px.T) / 2
+    lengths = np.sqrt(moves_px[:, 0] ** 2 + moves_px[:, 1] ** 2) / 2
     streaks = np.zeros((len(moves_px) + 1, 3))  # the last row is the still background's, which `NOTHING` picks
     streaks[:-1] = np.column_stack([moves_px / 2, lengths]) * (longest_px / np.maximum(lengths, longest_px))[:, None]
-    _streak(drawn.box, drawn.faces, streaks, longest_px // LONGEST_STREAK_TILES)
+    _streak(drawn.picture, drawn.picture.copy(), drawn.faces, streaks, longest_px // LONGEST_STREAK_TILES)

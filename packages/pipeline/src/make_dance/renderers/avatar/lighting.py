@@ -11,5 +11,5 @@ HEADROOM = 0.75  # the texture is stored this much darker, so that dividing does
 
 def brightness(normals: Float[np.ndarray, "*batch 3"], bare: np.ndarray | float = 0) -> Float[np.ndarray, "*batch"]:
     """What to multiply the stored texture by. A `bare` surface has none of the photo's shading, so it gets more."""
-    lit = np.clip(0.25 + 0.75 * normals @ TOWARD_LIGHT, 0, 1)
+    lit = np.clip(0.25 + 0.75 * np.einsum("...x,x", normals, TOWARD_LIGHT), 0, 1)
     return (DARKEST + (BRIGHTEST - DARKEST) * lit + BARE_CONTRAST * bare * (lit - 0.7)) / HEADROOM

@@ -13,7 +13,7 @@ from beatit_core.motion.motion import Motion
 from make_dance.body.figure import Figure
 from make_dance.body.mannequin import VERTEX_ROWS
 from make_dance.body.silhouette import sample
-from make_dance.renderers.avatar.sheet import Sheet, grid_over, pin, with_alpha
+from make_dance.renderers.avatar.sheet import Sheet, grid_over, pinned
 from make_dance.stage.raster import NOTHING, rasterise
 
 NEIGHBOURS_M = 0.5  # joints this near in the photo can share its pixels, so they must keep their places together
@@ -43,6 +43,4 @@ def whole_sheet(figure: Figure, pixels_per_m: float) -> Sheet:
     seen = sample(rasterise(pixels[body.faces], *crop.camera.size), places)
     nearest = np.where(seen == NOTHING, KDTree(pixels[:, :2]).query(places)[1], body.faces[seen, 0])
     weights, alpha = body.weights[VERTEX_ROWS][nearest], np.minimum(crop.matte / SOLID_FROM, 1)
-    return Sheet(
-        pin(figure, crop, places, pixels[nearest, 2], weights), weights, faces, places, with_alpha(crop.image, alpha)
-    )
+    return pinned(figure, crop, (places, faces), pixels[nearest, 2], weights, crop.image, alpha)

@@ -14,7 +14,7 @@ FOOT_DARKNESS, BODY_DARKNESS = 0.8, 0.025
 CONTACT_RADIUS_M, SPREAD_PER_M, LIFT_OFF_M = 0.05, 0.13, 0.12
 ANKLE_HEIGHT_M = 0.07
 LEAST_ROUNDNESS = 0.3  # the fitted camera is lower than most real ones, and would flatten the shadow to a line
-REACH_RADII = 3
+REACH_RADII, FLOOR_CELL_PX = 3, 2
 ARM_DARKNESS, ARM_SHADOW_CELL_M, ARM_SHADOW_FALL = (
     0.42,
     0.012,
@@ -37,10 +37,19 @@ def cast_shadow(frame: UInt8[np.ndarray, "height width 3"], joints: Float[np.nda
         ).astype(int)
         spans.append(slice(first, last))
         blobs.append(
-            np.exp(-(((np.arange(first, last) - centres[:, None]) / sizes[:, None]) ** 2) / 2).astype(np.float32)
+            np.exp(
+                -(
+                    ((np.arange(first, last, FLOOR_CELL_PX) + FLOOR_CELL_PX / 2 - centres[:, None]) / sizes[:, None])
+                    ** 2
+                )
+                / 2
+            ).astype(np.float32)
         )
     floor = frame[spans[0], spans[1]]
-    floor[:] = floor * np.exp(-(blobs[0].T * darkness.astype(np.float32)) @ blobs[1])[..., None] + np.float32(0.5)
+    if floor.size:
+        light = cv2.exp(np.einsum("jy,jx->yx", blobs[0] * -darkness[:, None].astype(np.float32), blobs[1]))
+        light = cv2.cvtColor(cv2.resize(cv2.convertScaleAbs(light, alpha=255), floor.shape[1::-1]), cv2.COLOR_GRAY2RGB)
+        floor[:] = cv2.multiply(floor, light, scale=1 / 255)
 
 
 @compiled
@@ -71,4 +80,4 @@ def shade_under_arms(drawn: Drawn, on_arms: Bool[np.ndarray, " faces"], pixels_p
         behind = depths - np.pad(arms, ((down, 0), (across, 0)), constant_values=np.inf)[: len(arms), : arms.shape[1]]
         shade += np.clip(2 * behind / gap - 0.7, 0, 1) * (faces != NOTHING)
     shade = cv2.GaussianBlur(shade * (255 * ARM_DARKNESS / len(ARM_GAPS_M)), (0, 0), 1.3).astype(np.uint8)
-    _darken(drawn.box, drawn.faces, cv2.resize(shade, drawn.box.shape[1::-1]), on_arms)
+    _darken(drawn.picture, drawn.faces, cv2.resize(shade, drawn.picture.shape[1::-1]), on_arms)

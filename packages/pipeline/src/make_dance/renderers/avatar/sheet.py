@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from jaxtyping import Float, Int, UInt8
+from jaxtyping import Float, Int
+from scipy import sparse
 
 from make_dance.body.figure import Figure
 from make_dance.body.mannequin import Faces, Points
 from make_dance.body.portrait import Portrait
-from make_dance.body.skinning import Skin
+from make_dance.body.skinning import Skin, sparse_weights
+from make_dance.renderers.avatar.drawing import Texels, packed
 from make_dance.stage.inpaint import Picture, fill_smoothly
 
 OPAQUE, CLEAR = 0.97, 0.02
@@ -22,11 +24,11 @@ OPAQUE, CLEAR = 0.97, 0.02
 class Sheet:
     points: Points
     """In the body's bind pose."""
-    weights: Float[np.ndarray, "points 24"]
+    weights: sparse.csr_array
     faces: Faces
     places: Float[np.ndarray, "points 2"]
-    """In the picture's pixels."""
-    picture: UInt8[np.ndarray, "height width 4"]
+    """In the texels."""
+    texels: Texels
 
 
 def own_colours(portrait: Portrait) -> Picture:
@@ -46,17 +48,17 @@ def grid_over(alpha: Float[np.ndarray, "height width"], cell_px: int) -> tuple[I
     return points * cell_px, faces.reshape(-1, 3)
 
 
-def pin(
+def pinned(
     figure: Figure,
     crop: Portrait,
-    places: Float[np.ndarray, "points 2"],
+    grid: tuple[Int[np.ndarray, "points 2"], Faces],
     depths_m: Float[np.ndarray, " points"],
     weights: Float[np.ndarray, "points 24"],
-) -> Points:
-    """Where places of the crop, at those distances from its camera, lie in the bind pose."""
-    posed = crop.camera.unproject(places, depths_m + crop.camera.position_m[1])
-    return Skin(weights, *figure.body.transforms(figure.pose.rotations[0], figure.pose.joints[0])).moved_back(posed)
-
-
-def with_alpha(colours: Picture, alpha: Float[np.ndarray, "height width"]) -> UInt8[np.ndarray, "height width 4"]:
-    return np.dstack([colours, 255 * alpha]).round().clip(0, 255).astype(np.uint8)
+    colours: Picture,
+    alpha: Float[np.ndarray, "height width"],
+) -> Sheet:
+    """A picture of the crop's size, with the grid's points at those distances from its camera."""
+    (places, faces), bones = grid, figure.body.transforms(figure.pose.rotations[0], figure.pose.joints[0])
+    posed, carried = crop.camera.unproject(places, depths_m + crop.camera.position_m[1]), sparse_weights(weights)
+    picture = np.dstack([cv2.convertScaleAbs(colours.clip(min=0)), cv2.convertScaleAbs(alpha, alpha=255)])
+    return Sheet(Skin(carried, *bones).moved_back(posed), carried, faces, places, packed(picture))

@@ -1,0 +1,88 @@
+"""One frame of the avatar, layer by layer: plate, shadow, mesh, sheets of the photo, and the lens."""
+
+import numpy as np
+from jaxtyping import Float
+
+from beatit_core.motion import rotations as rot
+from beatit_core.motion.skeleton import ARMS, Joint
+from make_dance.body.mannequin import KEYPOINT_ROWS, KEYPOINTS, VERTEX_ROWS
+from make_dance.body.skinning import Skin, sparse_weights
+from make_dance.body.swing import Swing
+from make_dance.media.video import Frame
+from make_dance.renderers.avatar import lens
+from make_dance.renderers.avatar.drawing import box_around, draw_over, draw_sheet, packed, within
+from make_dance.renderers.avatar.head import facing_share, head_sheet
+from make_dance.renderers.avatar.lighting import brightness
+from make_dance.renderers.avatar.likeness import likeness, whole_sheet
+from make_dance.renderers.avatar.shadow import cast_shadow, shade_under_arms
+from make_dance.renderers.avatar.texture import texture_of
+from make_dance.stage.scene import Scene
+
+TEXELS_PER_PIXEL = 1.5  # more would alias; fewer would blur, since the photo is resampled twice
+SHEET_TEXELS_PER_PIXEL, MOST_SHEET_TEXELS_PER_M = 2, 3200
+LINING_BRIGHTNESS = 0.5
+SHUTTER_S = 1 / 150
+HEAD_SHRINK = 0.25  # under its sheet, so that the mesh never shows past the hair
+GIVING_WAY_M = {"arms": 0.01, "trunk": 0.15, "photographed": 1.0}  # to a sheet that lies behind them
+
+
+class Avatar:
+    def __init__(self, scene: Scene) -> None:
+        self.scene, figure, body, scale = scene, scene.figure, scene.figure.body, scene.camera.pixels_per_m
+        texture = texture_of(figure).at_most(TEXELS_PER_PIXEL * scale)
+        skirt = body.faces[:, 0] >= len(body.vertices) - body.skirt_vertices
+        self.plate, self.atlas = scene.plate, packed(texture.atlas)
+        self.faces = np.concatenate([body.faces, body.faces[skirt, ::-1]])  # a skirt has an inside
+        tint = np.r_[np.ones(len(body.faces)), np.full(skirt.sum(), LINING_BRIGHTNESS)][:, None].repeat(3, axis=1)
+        self.unlit = np.dstack([np.concatenate([texture.corners, texture.corners[skirt, ::-1]]), tint])
+
+        weights = body.weights[VERTEX_ROWS]
+        self.weights, self.face_weights = sparse_weights(weights), sparse_weights(weights[self.faces[:, 0]])
+        self.middles = (weights.T @ body.vertices) / weights.sum(axis=0).clip(min=1e-9)[:, None]
+        self.on_arms = body.share(*ARMS[0], *ARMS[1])[self.faces[:, 0]] > 0.7
+        self.on_hands = body.share(Joint.LEFT_WRIST, Joint.RIGHT_WRIST)
+        self.giving_way_m = np.where(self.on_arms, GIVING_WAY_M["arms"], GIVING_WAY_M["trunk"])
+        ears = body.points[KEYPOINT_ROWS][[KEYPOINTS.index("left_ear"), KEYPOINTS.index("right_ear")]]
+        self.head_shrink = HEAD_SHRINK * body.share(Joint.HEAD)[:, None] ** 2 * (ears.mean(axis=0) - body.vertices)
+        self.swing = Swing(body, scene.motion) if body.skirt_vertices else None
+
+        density = min(SHEET_TEXELS_PER_PIXEL * scale, MOST_SHEET_TEXELS_PER_M)
+        self.facing, self.likeness = facing_share(figure, scene.motion), likeness(figure, scene.motion)
+        self.sheets = [(head_sheet(figure, density), np.broadcast_to(self.facing[:, None], self.likeness.shape))]
+        if self.likeness.any():
+            self.sheets.append((whole_sheet(figure, density), self.likeness))
+        self.softness_px = lens.edge_softness_px(figure.portrait) * scale / figure.portrait.camera.pixels_per_m
+
+    def _moves_px(self, index: int) -> Float[np.ndarray, "faces 2"]:
+        """How far each face travels while the shutter is open. The head is left sharp, as if the eye followed it."""
+        motion, frames = self.scene.motion, np.clip([index - 1, index + 1], 0, len(self.scene.motion) - 1)
+        turns, shifts = self.scene.figure.body.transforms(motion.rotations[frames], motion.joints[frames])
+        before, after = self.scene.camera.project(rot.rotate(turns, self.middles) + shifts)[..., :2]
+        moves = (after - before) * SHUTTER_S * motion.fps / 2
+        moves[[Joint.NECK, Joint.HEAD]] = 0
+        return self.face_weights @ moves
+
+    def frame(self, index: int) -> Frame:
+        motion, camera, body = self.scene.motion, self.scene.camera, self.scene.figure.body
+        bones = body.transforms(motion.rotations[index], motion.joints[index])
+        skin = Skin(self.weights, *bones)
+        vertices = skin.moved(body.vertices + self.facing[index] * self.head_shrink)
+        pixels = camera.project(self.swing.swung(vertices, index) if self.swing else vertices)
+        values = self.unlit.copy()
+        values[..., 2] *= brightness(skin.turned(body.normals), self.on_hands).take(self.faces)
+        shown = [(sheet, opacity[index]) for sheet, opacity in self.sheets if opacity[index].any()]
+        pinned = [camera.project(Skin(sheet.weights, *bones).moved(sheet.points)) for sheet, _ in shown]
+
+        frame, longest_px = self.plate.copy(), lens.longest_streak_px(camera.size)
+        cast_shadow(frame, motion.joints[index], camera)
+        box = box_around(np.concatenate([pixels, *pinned]), frame, longest_px / 2 + 2)
+        drawn = draw_over(frame[box].copy(), within(box, pixels), self.faces, values, self.atlas)
+        shade_under_arms(drawn, self.on_arms, camera.pixels_per_m)
+        lens.soften_outline(drawn, self.softness_px)
+        giving_way_m = self.giving_way_m + GIVING_WAY_M["photographed"] * (self.face_weights @ self.likeness[index])
+        for (sheet, opacity), places in zip(shown, pinned, strict=True):
+            looks = np.column_stack([sheet.places, sheet.weights @ opacity])
+            draw_sheet(drawn, within(box, places), sheet.faces, looks, sheet.texels, giving_way_m)
+        lens.blur_movement(drawn, self._moves_px(index), longest_px)
+        frame[box] = drawn.picture
+        return frame
