@@ -6,12 +6,13 @@ import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from beatit_core import BeatIt, Direction
 from beatit_core.music.beat_files import read_beats
 from dance_common import InputError
 from disco_core.person.tracking import track
-from helpers import read_video, staged
+from helpers import psnr, read_video, staged
 from make_dance import make_dance
 from make_dance.body.figure import build_figure
 from make_dance.body.portrait import analyse
@@ -83,3 +84,11 @@ def test_the_picture_itself_pauses_on_the_beats_of_a_real_song(real_data, tmp_pa
     on_beat, between = (change[(times * 30).astype(int)].mean() for times in (beats, beats + np.diff(beats).mean() / 2))
     assert len(frames) == 240
     assert on_beat < 0.65 * between
+
+
+def test_a_real_clip_is_copied_from_its_first_frame(real_data, tmp_path):
+    clip = real_data / "media/clips/squats_5fps.mp4"
+    real = read_video(clip)[1]
+    Image.fromarray(real[0]).save(tmp_path / "first.png")
+    made = read_video(make_dance(tmp_path / "first.png", None, tmp_path / "a.mp4", video=clip, size="photo"))[1]
+    assert psnr(made, real) > max(psnr(real, real[0]) + 3, psnr(real, real.mean(axis=0)))

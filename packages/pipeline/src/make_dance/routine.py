@@ -22,7 +22,7 @@ from make_dance.progress import Report
 from make_dance.settings import Settings
 from make_dance.stage.camera import Size
 from make_dance.stage.config import StageConfig
-from make_dance.stage.gaze import hold_gaze
+from make_dance.stage.gaze import hold_gaze, limit_gaze
 from make_dance.stage.reach import tuck_arms
 
 CLOSE_SHOT_HOMING = 5  # times the usual; with the feet out of sight, no step is needed to get back
@@ -54,6 +54,9 @@ class Routine(ABC):
     @abstractmethod
     def _on_figure(self, dance: Motion, figure: Figure, size: Size) -> Motion: ...
 
+    def _facing_camera(self, motion: Motion, figure: Figure) -> Motion:
+        return hold_gaze(motion, figure.pose)
+
     def for_files(self, dance: Motion) -> Motion:
         """As motion files hold it."""
         return dance
@@ -61,7 +64,7 @@ class Routine(ABC):
     def performed_by(self, figure: Figure, dance: Motion, size: Size, fps: float) -> Motion:
         """On the figure's bones, with a pose for each frame of the video."""
         motion = self._on_figure(dance, figure, size)
-        motion = hold_gaze(motion, figure.pose) if self.config.hold_gaze else motion
+        motion = self._facing_camera(motion, figure) if self.config.hold_gaze else motion
         frames = max(round(min(dance.duration, self.seconds or np.inf) * fps), 1)
         return replace(motion.at(np.arange(frames) / fps), fps=fps)
 
@@ -106,6 +109,9 @@ class Copied(Routine):
     def _on_figure(self, dance: Motion, figure: Figure, size: Size) -> Motion:
         # Tracking has planted the feet and kept the limbs where they were seen, so any clean-up would only lose that.
         return transfer(dance, figure.body.offsets)
+
+    def _facing_camera(self, motion: Motion, figure: Figure) -> Motion:
+        return limit_gaze(motion, figure.pose)
 
     def for_files(self, dance: Motion) -> Motion:
         return on_standard_skeleton(dance)

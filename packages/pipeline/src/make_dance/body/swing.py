@@ -15,7 +15,7 @@ GRAVITY_M_S2, STIFFENING = 9.8, 4.5  # woven cloth swings back faster than a pen
 DAMPING, RINGING_S = 0.32, 2.5  # the first is a share of the critical; after the second a swing has died away
 LARGEST_SWING = 0.24  # of the skirt's length
 UPWARD_SHARE = 0.3  # cloth hardly stretches, so most of a bounce goes into flaring
-FLARE = 0.5
+FLARE = 0.3
 LEG_RADIUS_M = (0.085, 0.05)  # at the hip and the ankle
 HANGING = 0.93  # of a ring's bulge that the next one down keeps
 

@@ -1,6 +1,7 @@
 """A dance copied from a video."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -15,22 +16,26 @@ from dance_common import InputError
 from make_dance.body.cache import Arrays, digest, remembered
 from make_dance.body.figure import Figure, load_figure
 from make_dance.body.retarget import transfer
+from make_dance.capture.colours import View, view_of
 from make_dance.capture.sightings import Sightings, watch
 from make_dance.capture.tracking import track_body
 from make_dance.media.clip import Clip
 from make_dance.media.photo import Photo
+from make_dance.media.video import Frame
 from make_dance.progress import Report, counted
 
-WINDOW_FRAMES, OVERLAP_FRAMES = 900, 30
+WINDOW_FRAMES, OVERLAP_FRAMES = 320, 20
 
 
-def _track_in_windows(figure: Figure, seen: Sightings, fps: float, report: Report) -> Motion:
-    count = len(seen.points)
+def _track_in_windows(figure: Figure, seen: Sightings, frames: Iterator[Frame], fps: float, report: Report) -> Motion:
+    count, held = len(seen.points), list[View]()
     rotations, root = np.zeros((count, 24, 3, 3)), np.zeros((count, 3))
+    views = (view_of(frame, points, figure) for frame, points in zip(frames, seen.points, strict=False))
     starts = range(0, max(count - OVERLAP_FRAMES, 1), WINDOW_FRAMES - OVERLAP_FRAMES)
     for start in counted(starts, len(starts), "Copying the dance", report):
-        window = slice(start, start + WINDOW_FRAMES)
-        part = track_body(figure, seen.cut(window), fps)
+        window, held = slice(start, start + WINDOW_FRAMES), held[-OVERLAP_FRAMES:]
+        held += islice(views, WINDOW_FRAMES - len(held))
+        part = track_body(figure, seen.cut(window), held, fps)
         share = np.minimum(np.arange(len(part)) / OVERLAP_FRAMES + (start == 0), 1)[:, None]
         root[window] += share * (part.root - root[window])
         rotations[window] += share[..., None, None] * (part.rotations - rotations[window])
@@ -46,7 +51,7 @@ def _copy(clip: Clip, first: int, frames: int | None, report: Report) -> Arrays:
     if seen is None:
         raise InputError(f"{clip.path}: nobody was found in it; give a video in which one person is clearly seen.")
     performer = load_figure(Photo(clip.path, next(islice(clip.frames(), first + seen.first_clear_view, None)), None))
-    dance = _track_in_windows(performer, seen, float(clip.fps), report)
+    dance = _track_in_windows(performer, seen, islice(clip.frames(), first, last), float(clip.fps), report)
     # The performer's origin is where they were first seen clearly, and the dance must begin there.
     dance = dance.shifted((dance.root[seen.first_clear_view] - dance.root[0]) * [1, 1, 0])
     return {"rotations": dance.rotations.astype(np.float32), "root": dance.root, "offsets": dance.offsets}

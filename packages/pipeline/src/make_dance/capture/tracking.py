@@ -1,7 +1,7 @@
 """Move a fitted body through a clip's sightings: all frames at once, so that each is steadied by its neighbours."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import roma
@@ -15,10 +15,12 @@ from beatit_core.motion import skeleton
 from beatit_core.motion.motion import Motion
 from beatit_core.motion.skeleton import Joint
 from make_dance.body.figure import Figure
-from make_dance.body.mannequin import KEYPOINT_ROWS, KEYPOINTS, Body
+from make_dance.body.mannequin import KEYPOINT_ROWS, KEYPOINTS
 from make_dance.body.priors import RIGID_RAD, Limbs, Posture, robust, tensor
 from make_dance.body.silhouette import NORMAL_WORTH_M, RIM_COSINE
+from make_dance.capture.colours import LEAST_FACING, Colours, View
 from make_dance.capture.sightings import Sightings
+from make_dance.capture.skin import Carried, bones_of
 
 STEPS, KEYPOINT_STEPS, STEPS_PER_MATCH = 160, 60, 20
 SURFACE_POINTS, OUTLINE_TOLERANCE_M, OUTLINE_WORTH = 900, 0.015, 4.0  # the last is in keypoints, for each point
@@ -27,6 +29,7 @@ KEYPOINT_TOLERANCE_M, FACE_TOLERANCE_M, LARGEST_BIAS_M = 0.015, 0.012, 0.07
 GUESSED_TRUST = 0.1  # in a hidden point, against 1 in a visible one
 DANCE_FREEDOM = 1.5  # times that of someone who stands for a photo
 ACCELERATION_M_S2 = (20.0, 6.0, 20.0)  # of a joint: across, in depth, which the picture hardly shows, and up
+STEADYING_S = 0.05
 TURNING_RAD_S2, APPROACH_M_S = 40.0, 0.25
 HOVER_M, SINK_M, SLIDE_M_S = 0.04, 0.015, 0.15
 STILL_FOOT_M_S, DISTANCE_SMOOTHING_S = 0.25, 0.4
@@ -53,30 +56,15 @@ def _apparent_size(points: np.ndarray, metric: np.ndarray) -> np.ndarray:
     return points.std(axis=-2).sum(axis=-1) / metric[..., ::2].std(axis=-2).sum(axis=-1)
 
 
-class _Skin(NamedTuple):
-    """Points as each bone carries them, already weighted, which makes skinning many frames one product."""
-
-    arms: Float[Tensor, "*time points 24 3"]
-    weights: Float[Tensor, "*time points 24"]
-
-    @classmethod
-    def of(cls, body: Body, points: Float[np.ndarray, "points 3"], rows: slice | np.ndarray) -> "_Skin":
-        arms = np.einsum("pjx,jxy->pjy", points[:, None] - body.joints, body.bind_rotations)
-        return cls(tensor(arms * body.weights[rows, :, None]), tensor(body.weights[rows]))
-
-    def posed(self, rotations: Tensor, joints: Tensor) -> Float[Tensor, "time points 3"]:
-        return self.arms.flatten(-2) @ rotations.transpose(-1, -2).flatten(1, 2) + self.weights @ joints
-
-
 class _Track:
-    def __init__(self, figure: Figure, seen: Sightings, fps: float) -> None:
+    def __init__(self, figure: Figure, seen: Sightings, views: Sequence[View], fps: float) -> None:
         self.body, self.camera, self.fps = body, camera, _ = figure.body, figure.portrait.camera, fps
-        self.keypoints = _Skin.of(body, _calibrated_keypoints(figure), KEYPOINT_ROWS)
-        rows = np.linspace(0, len(body.vertices) - 1, SURFACE_POINTS).astype(int)
-        self.surface = _Skin.of(body, body.vertices[rows], rows)
-        self.lifted = _Skin.of(body, body.vertices[rows] + body.normals[rows], rows)
+        self.keypoints = Carried.of(body, _calibrated_keypoints(figure), KEYPOINT_ROWS, are_places=True)
+        self.surface = Carried.surface(body, np.linspace(0, len(body.vertices) - 1, SURFACE_POINTS).astype(int))
+        self.colours, self.present = Colours(figure, views), tensor(seen.visibility.any(axis=1, keepdims=True))
+        self.coloured, self.coloured_normals = Carried.surface(body, self.colours.rows)
         self.outline, self.outward = tensor(seen.outline), tensor(seen.outward)
-        self.matched: _Skin | None = None
+        self.matched: Carried | None = None
         self.points, self.trust = tensor(seen.points), tensor(GUESSED_TRUST + (1 - GUESSED_TRUST) * seen.visibility)
         tolerance = np.full(len(KEYPOINTS), KEYPOINT_TOLERANCE_M)
         tolerance[FACE] = FACE_TOLERANCE_M
@@ -92,58 +80,67 @@ class _Track:
         self.pose = self.posture.relaxed.repeat(len(across), 1, 1)
         self.heading = tensor(np.unwrap(np.arctan2(across[:, 1], across[:, 0])))
         self.root = tensor(camera.unproject(seen.points[:, HIPS].mean(axis=1), camera.position_m[1] * (1 - 1 / sizes)))
+        self.blur = tensor(gaussian_filter1d(np.eye(len(across)), STEADYING_S * fps, axis=0, mode="nearest"))
         self.floor = float(body.posed(figure.pose.rotations[0], figure.pose.joints[0], KEYPOINT_ROWS)[SOLES, 2].min())
         soles = gaussian_filter1d(seen.points[:, SOLES], 0.04 * fps, axis=0)
         speeds = np.linalg.norm(np.diff(soles, axis=0), axis=-1) * fps / camera.pixels_per_m
         self.planted = tensor(np.exp(-((speeds / STILL_FOOT_M_S) ** 2)) * seen.visibility[1:, SOLES])
 
-    def forward(self) -> tuple[Tensor, Tensor]:
+    def steadied(self) -> list[Tensor]:
+        """The unknowns are seen through a blur in time. Costs alone would steady them too, but far more slowly."""
+        return [torch.tensordot(self.blur, values, 1) for values in (self.pose, self.heading, self.root)]
+
+    def forward(self, pose: Tensor, heading: Tensor, root: Tensor) -> tuple[Tensor, Tensor]:
         """The world rotations and the joints."""
         body = self.body
-        facing = roma.rotvec_to_rotmat(self.heading[:, None] * tensor([0, 0, 1])) @ tensor(skeleton.Y_UP_TO_Z_UP)
-        rotations = facing[:, None] @ skeleton.to_global(roma.rotvec_to_rotmat(self.pose))
-        joints = skeleton.joint_positions(rotations, self.root, tensor(body.offsets))
+        facing = roma.rotvec_to_rotmat(heading[:, None] * tensor([0, 0, 1])) @ tensor(skeleton.Y_UP_TO_Z_UP)
+        rotations = facing[:, None] @ skeleton.to_global(roma.rotvec_to_rotmat(pose))
+        joints = skeleton.joint_positions(rotations, root, tensor(body.offsets))
         return rotations, joints
 
     @torch.no_grad()
-    def match_outline(self) -> None:
-        """For each point of each outline, the nearest point on a rim of the body that faces the same way."""
-        pose, worth = self.forward(), NORMAL_WORTH_M * self.camera.pixels_per_m
-        points = self.surface.posed(*pose)
-        normals = self.lifted.posed(*pose) - points
+    def match(self) -> None:
+        """Pair each point of each outline with the nearest on a rim of the body, and note which colours can be seen."""
+        bones, worth = bones_of(*self.forward(*self.steadied())), NORMAL_WORTH_M * self.camera.pixels_per_m
+        points, normals = (part.posed(bones) for part in self.surface)
         places = torch.cat([self.camera.project(points)[..., :2], normals[..., ::2] * tensor([worth, -worth])], dim=-1)
         places[normals[..., 1].abs() > RIM_COSINE] = 1e6
         wanted = torch.cat([self.outline, self.outward * worth], dim=-1)
         nearest = torch.stack([torch.cdist(*frame).argmin(dim=1) for frame in zip(wanted, places, strict=True)])
-        self.matched = _Skin(self.surface.arms[nearest], self.surface.weights[nearest])
+        self.matched = Carried(self.surface[0].shares[nearest])
+        self.colour_trust = self.present * (self.coloured_normals.posed(bones)[..., 1] < -LEAST_FACING)
 
     def cost(self) -> Tensor:
-        (rotations, joints), fps = self.forward(), self.fps
-        keypoints = self.keypoints.posed(rotations, joints)
+        pose, heading, root = self.steadied()
+        (rotations, joints), fps = self.forward(pose, heading, root), self.fps
+        bones = bones_of(rotations, joints)
+        keypoints = self.keypoints.posed(bones)
         misses = (self.camera.project(keypoints)[..., :2] - self.points) / self.tolerance_px
         soles = keypoints[:, SOLES]
         lift = soles[..., 2].amin(dim=1) - self.floor
         terms = [
             2 * self.trust * robust(misses.square().sum(-1)),
             self.limbs.cost(keypoints),
-            self.posture.cost(self.pose),
+            self.posture.cost(pose),
             robust((lift / torch.where(lift > 0, HOVER_M, SINK_M)).square()),
             self.planted * robust((soles.diff(dim=0) * fps / SLIDE_M_S).square().sum(-1)),
             robust((joints.diff(n=2, dim=0) * fps**2 / tensor(list(ACCELERATION_M_S2))).square()),
-            robust((self.pose.diff(n=2, dim=0) * fps**2 / TURNING_RAD_S2).square()),
-            (self.heading.diff(n=2) * fps**2 / TURNING_RAD_S2).square(),
-            robust((self.root[:, 1].diff() * fps / APPROACH_M_S).square()),
+            robust((pose.diff(n=2, dim=0) * fps**2 / TURNING_RAD_S2).square()),
+            (heading.diff(n=2) * fps**2 / TURNING_RAD_S2).square(),
+            robust((root[:, 1].diff() * fps / APPROACH_M_S).square()),
         ]
         if self.matched:
-            apart = self.camera.project(self.matched.posed(rotations, joints))[..., :2] - self.outline
+            apart = self.camera.project(self.matched.posed(bones))[..., :2] - self.outline
             across = (apart * self.outward).sum(-1) / self.camera.pixels_per_m / OUTLINE_TOLERANCE_M
             terms.append(OUTLINE_WORTH * robust(across.square()))
+            pixels = self.camera.project(self.coloured.posed(bones))[..., :2]
+            terms.append(self.colours.cost(pixels, self.colour_trust))
         return torch.stack([term.sum() for term in terms]).sum()
 
 
-def track_body(figure: Figure, seen: Sightings, fps: float) -> Motion:
+def track_body(figure: Figure, seen: Sightings, views: Sequence[View], fps: float) -> Motion:
     """On the figure's bones, and in its world."""
-    track = _Track(figure, seen, fps)
+    track = _Track(figure, seen, views, fps)
     unknowns = [values.requires_grad_() for values in (track.pose, track.heading, track.root)]
     groups = [{"params": [values], "lr": rate} for values, rate in zip(unknowns, RATES, strict=True)]
     optimizer = torch.optim.Adam(groups, betas=(0.85, 0.96))
@@ -151,10 +148,10 @@ def track_body(figure: Figure, seen: Sightings, fps: float) -> Motion:
     with torch.enable_grad():
         for step in range(STEPS):
             if step >= KEYPOINT_STEPS and step % STEPS_PER_MATCH == 0:
-                track.match_outline()
+                track.match()
             optimizer.zero_grad()
             track.cost().backward()
             optimizer.step()
             schedule.step()
-    rotations, root = (values.detach().double().numpy() for values in (track.forward()[0], track.root))
-    return replace(figure.pose, rotations=rot.orthonormalise(rotations), root=root, fps=fps)
+    rotations, joints = (values.detach().double().numpy() for values in track.forward(*track.steadied()))
+    return replace(figure.pose, rotations=rot.orthonormalise(rotations), root=joints[:, Joint.PELVIS], fps=fps)

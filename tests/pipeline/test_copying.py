@@ -1,0 +1,105 @@
+"""A clip whose true motion is known, since the project draws it."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from beatit_core import Motion
+from helpers import assert_refused, psnr, read_video, relative, run_command
+from make_dance import capture, make_dance
+from make_dance.body.mannequin import mannequin
+from make_dance.media.audio import SoundTrack, has_sound, read_song
+from make_dance.media.clip import open_clip
+from make_dance.media.video import write_video
+from make_dance.progress import silent
+from make_dance.renderers.studio import studio_floor
+from make_dance.samples import dancer
+from make_dance.samples.outfit import Outfit, draw_dressed
+from make_dance.stage.camera import Camera
+
+CAMERA = Camera(760, np.array([200.0, 200.0]), np.array([0, -4, 1.1]), (400, 440))
+RATE, FRAMES = Fraction(24_000, 1001), 60
+
+
+def film(path, motion, sound=None, absent=()):
+    body, floor, frames = mannequin()[0], studio_floor(CAMERA), []
+    for index, vertices in enumerate(body.posed(motion.rotations, motion.joints)):
+        frames.append(floor.copy())
+        if index not in absent:
+            draw_dressed(frames[-1], body, Outfit(), vertices, CAMERA)
+    write_video(path, frames, len(frames), CAMERA.size, float(RATE), sound)
+    return path
+
+
+@pytest.fixture(scope="module")
+def truth(dance):
+    """It eases out of the pose of a photo."""
+    pose, moves = dancer.pose(), dance.at(2 + np.arange(FRAMES) / float(RATE))
+    share = np.minimum(np.arange(FRAMES) / 12, 1)[:, None]
+    root = pose.root + share * (moves.root - moves.root[0])
+    rotations = pose.rotations + share[..., None, None] * (moves.rotations - pose.rotations)
+    return replace(pose, rotations=rotations, root=root, fps=float(RATE)).smoothed(0.01)
+
+
+@pytest.fixture(scope="module")
+def clip(truth, song_file, tmp_path_factory):
+    return film(tmp_path_factory.mktemp("clip") / "clip.mp4", truth, SoundTrack(song_file, 3))
+
+
+def flat_error_m(found, true):
+    """Across and up, which is what a picture shows."""
+    return np.linalg.norm((relative(found) - relative(true))[..., ::2], axis=-1).mean()
+
+
+def test_the_first_frame_dances_as_the_clip_does_at_its_rate_and_with_its_sound(clip, tmp_path):
+    real = read_video(clip)[1]
+    Image.fromarray(real[0]).save(tmp_path / "first.png")
+    video = make_dance(tmp_path / "first.png", None, tmp_path / "a.mp4", video=clip, size="photo", keep=tmp_path)
+    assert (open_clip(video).fps, len(made := read_video(video)[1])) == (RATE, FRAMES)
+    assert psnr(made, real) > max(psnr(real, real[0]) + 3, psnr(real, real.mean(axis=0)))
+    heard, given = (read_song(file).samples[4000:40_000] for file in (video, clip))
+    assert np.corrcoef(heard, given)[0, 1] > 0.95
+    assert Motion.load(tmp_path / "dance.npz").duration == pytest.approx(FRAMES / RATE, abs=1 / 30)
+
+
+def test_convert_recovers_the_motion_and_no_jitter(clip, truth, tmp_path, capsys):
+    assert run_command("beatit", "convert", clip, "-o", tmp_path / "a.bvh", capsys=capsys).status == 0
+    found, true = Motion.load(tmp_path / "a.bvh"), truth.resampled(30)
+    true = replace(true, offsets=found.offsets)
+    assert flat_error_m(found, true) < min(0.06, flat_error_m(true.cut(0, 1), true) / 2)
+    found_jerk, true_jerk = (np.linalg.norm(np.diff(one.joints, 3, axis=0), axis=-1).mean() for one in (found, true))
+    assert found_jerk < 1.2 * true_jerk
+
+
+def test_windows_join_and_a_moment_out_of_sight_is_bridged(truth, tmp_path, monkeypatch):
+    monkeypatch.setattr(capture, "WINDOW_FRAMES", 40)
+    gappy = open_clip(film(tmp_path / "gappy.mp4", truth, absent=range(26, 30)))
+    found = capture.copy_dance(gappy, 0, None, silent)
+    assert flat_error_m(found, replace(truth, offsets=found.offsets)) < 0.07
+    found_step, true_step = (np.linalg.norm(np.diff(one.joints, axis=0), axis=-1).max() for one in (found, truth))
+    assert found_step < 1.5 * true_step
+
+
+def test_a_song_replaces_the_sound_and_can_end_the_video(clip, photo_file, song_file, tmp_path):
+    start = read_song(song_file).duration - 0.5
+    options = {"video": clip, "start": start, "fps": 10, "size": "90x160", "renderer": "pose"}
+    video = make_dance(photo_file, song_file, tmp_path / "a.mp4", **options)
+    assert len(read_video(video)[1]) == 5
+    assert has_sound(video)
+
+
+def test_clips_that_cannot_be_copied_are_refused(clip, truth, photo_file, song_file, tmp_path, capsys):
+    empty = film(tmp_path / "empty.mp4", truth.cut(0, 3), absent=range(3))
+    for more, words in (
+        (["--video", empty], (empty, "nobody")),
+        (["--video", song_file], (song_file, "no video")),
+        (["--video", clip, "--start", "9"], (clip, "--start")),
+        (["--video", clip, "--duration", "0"], ("duration",)),
+        (["--video", clip, "--motion", clip], ("give one",)),
+    ):
+        result = run_command("make-dance", "--photo", photo_file, *more, "-o", tmp_path / "a.mp4", capsys=capsys)
+        assert_refused(result, *words)
+    assert not (tmp_path / "a.mp4").exists()
