@@ -1,4 +1,4 @@
-steps: 4500
+steps: 3500
 batch_size: 16
 optimizer: muon
 learning_rate: 2.0e-3

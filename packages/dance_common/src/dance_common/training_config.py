@@ -20,7 +20,6 @@ class OptimisationConfig:
     checkpoint_steps: int = 1000
     seed: int = 0
     precision: str = "32-true"
-    compile: bool = False
     accelerator: str = "auto"
     devices: int = 1
     nodes: int = 1

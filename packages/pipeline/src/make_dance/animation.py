@@ -18,10 +18,7 @@ from make_dance.media.photo import Photo, read_photo
 from make_dance.renderers.disco.crop import BEYOND_KEYPOINTS
 from make_dance.renderers.disco.shots import DanceShots
 from make_dance.stage.camera import Size
-from make_dance.stage.inpaint import grow
-from make_dance.stage.plate import paint_out, picture_plate
-
-HALO_SHARE = 0.03  # of a person's height
+from make_dance.stage.plate import picture_plate, without_person
 
 
 @dataclass(frozen=True)
@@ -59,10 +56,8 @@ def read_person_and_scene(
 
 
 def _emptied(scene: Subject, size: Size) -> np.ndarray:
-    photo, covered = scene.photo, scene.matte > 0.1
-    hole = grow(covered, HALO_SHARE * covered.any(axis=1).sum() + 1)
-    pixels = paint_out(photo.pixels, hole, max(np.array(size) / photo.size)) if covered.any() else photo.pixels
-    return picture_plate(replace(photo, pixels=pixels), size)
+    pixels = without_person(scene.photo.pixels, scene.matte, max(np.array(size) / scene.photo.size))
+    return picture_plate(replace(scene.photo, pixels=pixels), size)
 
 
 def _into(poses: Pose, box: Float[np.ndarray, "2 2"], size: Size, *, enlarge: bool) -> Pose:

@@ -30,9 +30,7 @@ CLOSE_SHOT_HOMING = 5  # times the usual; with the feet out of sight, no step is
 
 def choreographed(dance: Motion, figure: Figure, size: Size, config: StageConfig) -> Motion:
     """A generated dance is kept near the middle and within a tall frame, so that the dancer can be framed large."""
-    if not figure.portrait.shows_feet:
-        return retarget(dance, figure.body, config.homing * CLOSE_SHOT_HOMING)
-    motion = retarget(dance, figure.body, config.homing)
+    motion = retarget(dance, figure.body, config.homing * (1 if figure.portrait.shows_feet else CLOSE_SHOT_HOMING))
     return tuck_arms(motion) if size[0] < size[1] else motion
 
 

@@ -33,6 +33,7 @@ class Dropout:
 
 @dataclass(frozen=True)
 class TrainingConfig(OptimisationConfig):
+    compile: bool = False
     estimator_steps: int = 20_000
     loss_weights: dict[str, float] = field(
         default_factory=lambda: {

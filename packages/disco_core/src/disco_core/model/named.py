@@ -6,11 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from diffusers import AutoencoderKL
+from diffusers import AutoencoderKL, ModelMixin
 from transformers.utils import logging as transformers_logging
 
 from dance_common import InputError
 from dance_common.files import PathLike
+
+__all__ = ["ModelMixin", "NamedVae", "by_name"]  # diffusers looks for a component's base class in its module
 
 
 def by_name(kind: Any, name: str, **options: Any) -> Any:

@@ -31,7 +31,7 @@ class DiscoStage(Stage):
         # The frozen networks are no submodules, so checkpoints leave them out.
         heads = {name: head for name, head in pipeline.reference_encoder.named_children() if "projection" in name}
         super().__init__(
-            nn.ModuleDict({"denoiser": pipeline.denoiser, **heads}), examples.config, examples.config.steps
+            nn.ModuleDict({"denoiser": pipeline.denoiser, **heads}).train(), examples.config, examples.config.steps
         )
         self.pipeline, self.examples, self.config = pipeline, examples, examples.config
 

@@ -46,7 +46,7 @@ def train(sets: list[Path], model: ModelConfig, config: TrainingConfig, folder: 
     stage = {name: getattr(config, name) for name in ("pose", "frames", "trained", "lora_rank", "optimizer")}
     claim(record, {"model": asdict(model), "stage": stage, "start": start}, "a run of another stage or model")
     adapted = _choose_what_learns(pipeline, config)
-    pipeline.denoiser.train().to(memory_format=torch.channels_last if config.frames == 1 else torch.preserve_format)
+    pipeline.denoiser.to(memory_format=torch.channels_last if config.frames == 1 else torch.preserve_format)
     if config.gradient_checkpointing:
         pipeline.denoiser.enable_gradient_checkpointing()
     if fit(DiscoStage(pipeline, examples), folder / "training"):

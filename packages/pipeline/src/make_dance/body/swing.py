@@ -17,6 +17,7 @@ LARGEST_SWING = 0.24  # of the skirt's length
 UPWARD_SHARE = 0.3  # cloth hardly stretches, so most of a bounce goes into flaring
 FLARE = 0.3
 LEG_RADIUS_M = (0.085, 0.05)  # at the hip and the ankle
+TUCKED_M, TUCKING_FROM_HEM_M = 0.12, (-0.01, 0.04)
 HANGING = 0.93  # of a ring's bulge that the next one down keeps
 
 
@@ -54,6 +55,17 @@ class Swing:
         self.on_legs = np.stack([np.interp(heights, levels, joint) for joint in np.eye(3)[::-1]], axis=1)
         self.leg_radii = np.interp(heights, levels[::2], LEG_RADIUS_M[::-1])
         self.pushable = np.interp(heights, (levels[2] - 0.12, levels[2]), (1, 0))
+
+        # A knee can outrun any cloth. Drawn as if they lay further back, covered legs never show through the front.
+        self.tucked_m = TUCKED_M * np.interp(body.vertices[:, 1] - heights[-1], TUCKING_FROM_HEM_M, (0, 1))
+        self.tucked_m *= body.share(*LEGS[0][:2], *LEGS[1][:2]) * (body.vertices[:, 1] < levels[2] - 0.1)
+        self.tucked_m[self.rows] = 0
+
+    def tucked(self, normals: Points) -> Float[np.ndarray, " vertices"]:
+        """Metres to add to each vertex's depth. The skirt's far side goes back with the legs."""
+        depths = self.tucked_m.copy()
+        depths[self.rows] = TUCKED_M * np.clip(3 * normals[self.rows, 1], 0, 1)
+        return depths
 
     def swung(self, vertices: Points, index: int) -> Points:
         """A frame's skinned vertices, with the skirt's moved."""

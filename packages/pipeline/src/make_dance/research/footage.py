@@ -12,8 +12,7 @@ from PIL import Image
 
 from dance_common import InputError
 from dance_common.text import read_text
-from disco_core.pose.files import natural_order as natural_order
-from disco_core.pose.files import read_poses
+from disco_core.pose.files import natural_order, read_poses
 from disco_core.pose.keypoints import Pose
 from disco_core.training.tsv import TsvVideo, read_tsv_set
 from make_dance.media.clip import open_clip

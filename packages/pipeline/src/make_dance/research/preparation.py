@@ -29,8 +29,7 @@ from make_dance.progress import Report, counted
 from make_dance.renderers.disco.shots import TRAINING_FRAME_PX, person_crop
 from make_dance.research.footage import Footage, Shot
 from make_dance.stage.camera import window_of
-from make_dance.stage.inpaint import grow
-from make_dance.stage.plate import paint_out
+from make_dance.stage.plate import without_person
 
 DANCER_ROOM = 1.15  # the side of the square, in sides of the smallest that holds the dancer throughout
 STORED_SIZES = 2  # pictures are kept at up to this many times the model's size, which leaves room for random crops
@@ -81,11 +80,7 @@ def _shoot(shots: list[Shot], background: Path | None, config: DataConfig, model
     def reference(shot: Shot) -> Reference:
         matte, plate = np.asarray(shot.matte, np.float32) / 255, None
         if config.plates:
-            empty = (
-                read_photo(background).pixels
-                if background
-                else paint_out(shot.picture, grow(matte > 0.1, 0.03 * len(matte)), 1)
-            )
+            empty = read_photo(background).pixels if background else without_person(shot.picture, matte)
             plate = cut(empty, cv2.BORDER_REFLECT)
         as_renderer = config.framing == "dancer"
         return Reference(

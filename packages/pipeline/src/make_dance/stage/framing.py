@@ -12,10 +12,10 @@ from make_dance.body.mannequin import Body
 from make_dance.stage.camera import Camera, Size
 
 SIDE_MARGIN_M, HEADROOM_M, FOOTROOM_M = 0.03, 0.12, 0.14
-SMALLEST_DANCER = 0.72  # against the scene; to shrink the dancer further would make a doll, so the scene is extended
+SMALLEST_DANCER = 0.8  # against the scene; any smaller would lay bare what was painted out, so the scene is extended
 LARGEST_ZOOM_OUT = 1.2  # beyond what the dance needs, to show more of a photo that has more
 SPARE_HEIGHT_BELOW = 0.36  # the share of the frame's spare height that lies below the dancer
-SHOWN_THIGH_M, ELBOW_ROOM_M = 0.2, 0.13  # in a close shot
+SHOWN_THIGH_M, ELBOW_ROOM_M = (0.2, 0.4), 0.13  # in a close shot, which shows more of the legs if it is tall
 HULL_DIRECTIONS = 20
 
 
@@ -39,7 +39,7 @@ def _hull_rows(body: Body) -> np.ndarray:
     return np.unique([part[(body.vertices[part] @ directions.T).argmax(axis=0)] for part in parts])
 
 
-def _bounds(figure: Figure, motion: Motion) -> Float[np.ndarray, "2 2"]:
+def _bounds(figure: Figure, motion: Motion, size: Size) -> Float[np.ndarray, "2 2"]:
     """The corners of the box, in the photo, that the video must show."""
     portrait, body = figure.portrait, figure.body
     rows = _hull_rows(body)
@@ -50,15 +50,15 @@ def _bounds(figure: Figure, motion: Motion) -> Float[np.ndarray, "2 2"]:
     margins = np.array([(-side, -HEADROOM_M), (side, FOOTROOM_M)]) * portrait.camera.pixels_per_m
     if portrait.shows_feet:
         return np.stack([pixels.min(axis=0), pixels.max(axis=0)]) + margins
-    edge = max(
-        portrait.extent[1, 1], portrait.point("left_hip", "right_hip")[1] + SHOWN_THIGH_M * portrait.camera.pixels_per_m
-    )
-    return np.stack([pixels.min(axis=0) + margins[0], (pixels[:, 0].max() + margins[1, 0], edge)])
+    (left, top), right = pixels.min(axis=0) + margins[0], pixels[:, 0].max() + margins[1, 0]
+    thighs = portrait.point("left_hip", "right_hip")[1] + np.array(SHOWN_THIGH_M) * portrait.camera.pixels_per_m
+    edge = np.clip(top + (right - left) * size[1] / size[0], *thighs)
+    return np.array([(left, top), (right, max(edge, portrait.extent[1, 1]))])
 
 
 def frame_dance(figure: Figure, motion: Motion, size: Size) -> Framing:
     portrait, shape = figure.portrait, np.array(size, float)
-    photo, bounds = np.array(portrait.camera.size), _bounds(figure, motion)
+    photo, bounds = np.array(portrait.camera.size), _bounds(figure, motion, size)
     needed, available = (np.ptp(bounds, axis=0) / shape).max(), (photo / shape).min()  # photo pixels to a video pixel
     dancer = np.clip(available / needed, SMALLEST_DANCER if portrait.shows_feet else 0, 1)
     step = max(needed * dancer, min(available, LARGEST_ZOOM_OUT * needed))

@@ -21,6 +21,7 @@ LARGEST_WORKING_PX = 700_000
 WORKING_REACH = 0.45  # of the hole's longer side: patches are taken from this near it
 ROW_COST = 2500
 PLAIN_GREY_LEVELS = (3.0, 7.0)  # around the hole, detail below the first is a plain backdrop; above the second, a scene
+HALO_SHARE = 0.03  # of a person's height
 BLUR_SHARE = 0.02  # of the frame's longer side
 DEFOCUS_BY_MADE_UP = ((0.15, 0.6), (0.002, 0.012))  # shares of the frame's area, and of its longer side
 MOST_STRETCH, STRETCHED_ZONE = 0.08, 4  # a share of the photo's height, spread over this many times as many rows
@@ -108,6 +109,13 @@ def paint_out(image: Plate, unwanted: Mask, detail: float = 1, scenery: Mask | N
     filled = cv2.resize(_invented(own, hole, ~banned[box]), own.shape[1::-1], interpolation=cv2.INTER_CUBIC)
     own[hole] = with_grain(filled, hole, grain_of(own, ~hole))[hole].round().clip(0, 255)
     return result
+
+
+def without_person(image: Plate, matte: Float[np.ndarray, "height width"], detail: float = 1) -> Plate:
+    """By the matte alone, where no body has been fitted."""
+    covered = matte > 0.1
+    hole = grow(covered, HALO_SHARE * covered.any(axis=1).sum() + 1)
+    return paint_out(image, hole, detail) if covered.any() else image
 
 
 @lru_cache(maxsize=1)

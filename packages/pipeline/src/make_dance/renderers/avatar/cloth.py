@@ -15,28 +15,48 @@ from make_dance.stage.inpaint import Mask, Picture, fill_smoothly, fill_with_pat
 
 Rows = Float[np.ndarray, "height 1 3"]
 WELL_SEEN_ROW = 0.06  # the share of a row that must be seen for it to be continued from itself
-END_ROWS = 0.05  # the share of the rows from which an unseen end is continued
+END_ROWS, TORSO_END_ROWS = 0.05, 0.25  # the share from which an unseen end is continued; arms shade a torso's last
+STRAY_ROWS = 0.16  # the share of the rows, to either side, that gives a row its usual colour
 HALF_HIDDEN = 0.5  # a limb that is seen this much less clearly than its twin takes the twin's texture
 OUTER_SHARE = 0.22  # of the seen chest on either side; the middle has the print, or the shirt under an open jacket
 NECKLINE_M = 0.115  # this near the neck there is skin, hair or a collar, none of which goes on over the shoulders
-WAISTBAND_BELOW_PELVIS_M = 0.01
+WAISTBAND_BELOW_PELVIS_M = 0.06
 BRIDGE_ROW_COST, WEAVE_ROW_COST = 6000, 1500
 MIDDLE_GREY = 128
 NEAR_HEM_M = 0.2
 SHOE_BAND_M, SOLE_M, SOLE_BRIGHTNESS = 0.008, 0.012, 0.62
 
 
-def _row_colours(colours: Picture, known: Mask) -> Rows:
+def _row_colours(colours: Picture, known: Mask, end_rows: float = END_ROWS) -> Rows:
     """Each row's median, continued through the rows of which too little is known."""
     counts = known.sum(axis=1)
     rows = np.flatnonzero(counts >= min(WELL_SEEN_ROW * known.shape[1], counts.max()) / 2)
     ordered = np.sort(np.where(known[rows, :, None], colours[rows], 255), axis=1)
-    medians, end = ordered[np.arange(len(rows)), counts[rows] // 2], max(round(END_ROWS * len(known)), 1)
+    medians, end = ordered[np.arange(len(rows)), counts[rows] // 2], max(round(end_rows * len(known)), 1)
     typical = [
         np.interp(np.arange(len(known)), rows, channel, np.median(channel[:end]), np.median(channel[-end:]))
         for channel in medians.T
     ]
     return gaussian_filter1d(np.transpose(typical), len(known) / 150, axis=0)[:, None].astype(np.float32)
+
+
+def _mostly_hidden_rows(part: Sighting) -> Mask:
+    return part.seen.sum(axis=1, keepdims=True) < part.fronting.sum(axis=1, keepdims=True) / 3
+
+
+def without_strays(part: Sighting) -> Sighting:
+    """A doubtful pixel of another colour than the rows about it shows something else, such as a scarf or a hand.
+
+    Left in, it would be continued all the way round.
+    """
+    rows, reach = len(part.seen), round(STRAY_ROWS * len(part.seen))
+    stray, doubtful = np.zeros_like(part.seen), ~part.apart | _mostly_hidden_rows(part)
+    for band in np.array_split(np.arange(rows), min(rows, round(8 / STRAY_ROWS))):
+        near = np.s_[max(band[0] - reach, 0) : band[-1] + reach : 2, ::2]
+        if part.seen[near].any():
+            stray[band] = ~alike(part.colours[band], np.median(part.colours[near][part.seen[near]], axis=0))
+    stray = cv2.blur((stray & doubtful & part.seen).astype(np.float32), (5, 5)) > 0.3
+    return replace(part, seen=part.seen & ~stray)
 
 
 def _clearness(limb: Sighting) -> float:
@@ -101,14 +121,15 @@ def paint_limb(limb: Sighting, otherwise: Colour, *, is_arm: bool) -> Picture:
 
 
 def paint_torso(torso: Sighting, body: Body, trousers: Colour) -> Picture:
-    torso = _bridged(torso)
+    below_chest = torso.bind_points[..., 1] < body.joints[Joint.CHEST, 1]
+    torso = _bridged(replace(torso, seen=torso.seen & ~(_mostly_hidden_rows(torso) & below_chest)))
     from_neck = (torso.bind_points - body.joints[Joint.NECK]) * [1, 0.7, 0.7]
     spreading = torso.seen & (np.linalg.norm(from_neck, axis=-1) > NECKLINE_M)
     if not spreading.any():
         return np.broadcast_to(median(torso.colours, torso.seen, trousers), torso.colours.shape)
     across = spreading.cumsum(axis=1) / spreading.sum(axis=1, keepdims=True).clip(min=1)
     sides = spreading & (np.abs(across - 0.5) > 0.5 - OUTER_SHARE)
-    typical = _row_colours(torso.colours, sides)
+    typical = _row_colours(torso.colours, sides, TORSO_END_ROWS)
     heights = np.where(torso.used, torso.bind_points[..., 1], -np.inf).max(axis=1)
     beyond_seen = np.arange(len(heights)) > np.flatnonzero(spreading.sum(axis=1) >= spreading.sum(axis=1).max() / 8)[-1]
     typical[beyond_seen & (heights < body.joints[Joint.PELVIS, 1] - WAISTBAND_BELOW_PELVIS_M)] = trousers

@@ -67,9 +67,11 @@ class Avatar:
         bones = body.transforms(motion.rotations[index], motion.joints[index])
         skin = Skin(self.weights, *bones)
         vertices = skin.moved(body.vertices + self.facing[index] * self.head_shrink)
+        normals = skin.turned(body.normals)
         pixels = camera.project(self.swing.swung(vertices, index) if self.swing else vertices)
+        pixels[:, 2] += self.swing.tucked(normals) if self.swing else 0
         values = self.unlit.copy()
-        values[..., 2] *= brightness(skin.turned(body.normals), self.on_hands).take(self.faces)
+        values[..., 2] *= brightness(normals, self.on_hands).take(self.faces)
         shown = [(sheet, opacity[index]) for sheet, opacity in self.sheets if opacity[index].any()]
         pinned = [camera.project(Skin(sheet.weights, *bones).moved(sheet.points)) for sheet, _ in shown]
 

@@ -20,7 +20,7 @@ from make_dance.stage.inpaint import Picture
 
 LEG_PARTS, FOOT_PARTS = (Part.LEFT_LEG, Part.RIGHT_LEG), (Part.LEFT_FOOT, Part.RIGHT_FOOT)
 TEXELS_PER_PHOTO_PIXEL, TEXELS_PER_M = 1.5, (350, 650)
-UNSEEN_CLOTH = np.array([34.0, 37.0, 48.0])  # dark trousers and shoes go with anything
+UNSEEN_CLOTH = np.array([27.0, 28.0, 33.0])  # dark trousers and shoes go with anything
 THIGH_SHARE = 0.4  # of a leg's chart
 SEAM_RINGS = 2  # of triangles, over which neighbouring charts fade into each other where the photo shows neither
 
@@ -69,6 +69,7 @@ def _paint_parts(body: Body, charts: dict[Part, Chart], sightings: dict[Part, Si
     if Part.SKIRT in seen:
         parted = cloth.parted_at_hem(seen[Part.SKIRT], [seen[part] for part in LEG_PARTS], skin)
         seen |= dict(zip((Part.SKIRT, *LEG_PARTS), parted, strict=True))
+    seen |= {part: cloth.without_strays(seen[part]) for part in ARM_PARTS}
     for pair in (ARM_PARTS, LEG_PARTS, FOOT_PARTS):
         twins = (pair, pair[::-1])
         seen |= {own: cloth.with_twin(seen[own], seen[twin], is_arm=pair == ARM_PARTS) for own, twin in twins}
