@@ -37,7 +37,7 @@ def motion(inputs: Inputs) -> Result:
 
 
 def copy(inputs: Inputs, seconds: int) -> Result:
-    return made("--photo", inputs.photo(), "--video", inputs.clip(seconds))
+    return made("--photo", inputs.photo(), "--video", inputs.new_clip(seconds))
 
 
 def batch(inputs: Inputs) -> Result:

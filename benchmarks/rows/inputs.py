@@ -1,5 +1,6 @@
 """The rows' inputs, at the sizes that they ask for. Each is made once, in the working folder, by another process."""
 
+import uuid
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -94,6 +95,14 @@ class Inputs(ExitStack):
             ffmpeg("-stream_loop", -1, "-i", source, "-t", seconds, "-preset", "veryfast", name)
 
         return _once(f"{seconds}.mp4", repeat)
+
+    def new_clip(self, seconds: int) -> Path:
+        """One that the cache has not met: its title is random."""
+        title = uuid.uuid4().hex
+        return _once(
+            f"{title}.mp4",
+            lambda name: ffmpeg("-i", self.clip(seconds), "-c", "copy", "-metadata", f"title={title}", name),
+        )
 
     def tiny_checkpoint(self) -> list[object]:
         """`disco import`'s arguments for the tests' model."""

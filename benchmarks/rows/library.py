@@ -13,7 +13,7 @@ def video(inputs: Inputs, seconds: int, source: str) -> Result:
     from make_dance import make_dance
 
     make = partial(make_dance, inputs.photo(), output="out.mp4")
-    given = {source: inputs.song(seconds) if source == "song" else inputs.clip(seconds)}
+    given = {source: inputs.song(seconds) if source == "song" else inputs.new_clip(seconds)}
     make(**given, duration=0.5)
     return Result(timed(partial(make, **given)), *reencoding("out.mp4"))
 

@@ -69,12 +69,13 @@ def dance(inputs: Inputs, button: str, same: tuple[object, ...]) -> Result:
 
 
 def copy(inputs: Inputs) -> Result:
-    visitor, photo, clip = _visit(inputs), inputs.photo(), inputs.clip(3)
+    visitor, photo, clip = _visit(inputs), inputs.photo(), inputs.new_clip(3)
     visitor.page.get_by_role("tab", name="Copy a dance").click()
     visitor.upload("photo", photo)
     visitor.upload("clip", clip)
     cost = _pressed(visitor, "Preview")
-    return Result(cost, "the command", run("make-dance", "--photo", photo, "--video", clip, *PREVIEW, "-o", "out.mp4"))
+    same = "--photo", photo, "--video", inputs.new_clip(3), *PREVIEW
+    return Result(cost, "the command", run("make-dance", *same, "-o", "out.mp4"))
 
 
 ROWS = {

@@ -12,11 +12,9 @@ from disco_core.pose.keypoints import Point
 from helpers import psnr, staged
 from make_dance.body.figure import FIT_PIXELS_PER_M, build_figure
 from make_dance.body.skirt import find_hem
-from make_dance.renderers.avatar import Avatar
 from make_dance.renderers.studio import studio_floor
 from make_dance.samples import dancer
 from make_dance.stage.camera import Camera, window_of
-from make_dance.stage.framing import frame_as_photo
 from make_dance.stage.inpaint import fill_smoothly, fill_with_patches
 from make_dance.stage.openpose import project_to_openpose
 from make_dance.stage.plate import picture_box
@@ -104,10 +102,9 @@ def test_a_skirt_is_found_and_covers_the_gap_between_the_legs(figure):
     assert (covered & (matte > 0.5)).sum() / (covered | (matte > 0.5)).sum() > 0.9
 
 
-def test_in_the_photos_pose_the_avatar_is_the_photo_and_the_plate_is_empty(figure):
-    scene = Scene(figure, figure.pose, frame_as_photo(figure, figure.portrait.camera.size), None)
+def test_the_plate_is_the_empty_studio(figure):
+    scene = Scene.framed(figure, figure.pose, figure.portrait.camera.size, as_photo=True)
     inside = cv2.erode(figure.portrait.matte, np.ones((5, 5))) > 0.9
-    assert psnr(Avatar(scene).frame(0)[inside], figure.portrait.image[inside]) > 24
     assert psnr(scene.plate[inside], studio_floor(dancer.CAMERA)[inside]) > 26
 
 

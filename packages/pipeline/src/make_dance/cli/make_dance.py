@@ -137,7 +137,8 @@ def command(
         ),
     ] = None,
     clear_cache: Annotated[
-        bool, typer.Option("--clear-cache", help="Delete what was kept of your photos.", rich_help_panel=MODES)
+        bool,
+        typer.Option("--clear-cache", help="Delete what was kept of your photos and clips.", rich_help_panel=MODES),
     ] = False,
     overrides: common.Overrides = None,
     version: common.Version = False,
@@ -155,7 +156,7 @@ def command(
         from make_dance.body.cache import clear_photo_cache
 
         clear_photo_cache()
-        log.info("Cleared what was kept of your photos.")
+        log.info("Cleared what was kept of your photos and clips.")
         if typed == ["clear_cache"]:
             return
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,0 +1,118 @@
+"""The avatar's promises: the photo's own look, a skirt that hides the legs, a GLB file, and a cache that is safe."""
+
+import io
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pygltflib
+import pytest
+from PIL import Image
+
+from beatit_core.motion import rotations as rot
+from beatit_core.motion.skeleton import LEGS
+from dance_common import InputError
+from dance_common.cache import cache_folder
+from helpers import psnr, staged
+from make_dance.body import cache
+from make_dance.body.figure import build_figure
+from make_dance.body.portrait import analyse
+from make_dance.body.swing import Swing
+from make_dance.media.photo import Photo
+from make_dance.renderers.avatar import Avatar, write_avatar
+from make_dance.samples.outfit import Outfit
+from make_dance.stage.scene import Scene
+
+SKIRT = (30, 190, 60)
+
+
+@pytest.fixture(scope="module")
+def skirted(figure):
+    portrait, metre = figure.portrait, figure.portrait.camera.pixels_per_m
+    outline = (
+        portrait.point("left_hip", "right_hip") + np.array([(-17, -5), (17, -5), (24, 55), (-24, 55)]) * metre / 100
+    )
+    image, matte = (
+        cv2.fillConvexPoly(layer.copy(), outline.astype(np.int32), paint)
+        for layer, paint in ((portrait.image, SKIRT), (portrait.matte, 1))
+    )
+    return build_figure(replace(portrait, image=image, matte=matte))
+
+
+def like(picture, colour):
+    return (rot.unit(picture.astype(float)) @ rot.unit(np.array(colour, float))) > 0.985
+
+
+def test_in_the_photos_pose_it_is_the_photo(figure):
+    inside = figure.portrait.matte > 0.5
+    frame = Avatar(Scene.framed(figure, figure.pose, figure.portrait.camera.size, as_photo=True)).frame(0)
+    assert psnr(frame[inside], figure.portrait.image[inside]) >= 28
+
+
+def test_from_behind_the_shirt_has_its_colour_and_no_hand(figure):
+    turned = figure.pose.transformed(rot.about_z(np.pi))
+    frame = Avatar(Scene.framed(figure, turned, figure.portrait.camera.size, as_photo=True)).frame(0)
+    column, row = figure.portrait.point("left_hip", "right_hip", "left_shoulder", "right_shoulder").astype(int)
+    reach = round(0.08 * figure.portrait.camera.pixels_per_m)
+    assert like(frame[row : row + reach, column - reach : column + reach], Outfit.shirt).mean() > 0.8
+
+
+def test_a_lifted_knee_stays_under_the_skirt(skirted):
+    rotations = skirted.pose.rotations.copy()
+    rotations[:, LEGS[0][0]] = rot.to_matrix(np.array([-0.9, 0, 0])) @ rotations[:, LEGS[0][0]]
+    scene = Scene.framed(skirted, replace(skirted.pose, rotations=rotations), (360, 640))
+    hip, knee = scene.camera.project(scene.motion.joints[0, list(LEGS[0][:2])])[:, :2]
+    columns, rows = np.linspace(hip, knee, 20)[6:-2].astype(int).T
+    assert like(Avatar(scene).frame(0)[rows, columns], SKIRT).all()
+
+
+def test_a_hem_trails_a_sudden_step_and_then_settles(skirted):
+    still = skirted.pose.at(np.zeros(90))
+    stepped = still.shifted(np.interp(np.arange(90), (5, 15), (0, 0.5))[:, None] * [1, 0, 0])
+    across = Swing(skirted.body, stepped).lag[..., 0].mean(axis=1)
+    assert across[:5] == pytest.approx(0, abs=1e-9)
+    assert across[8] < -0.03 < 0.03 < across[18]
+    assert across[-1] == pytest.approx(0, abs=1e-3)
+
+
+def test_a_cut_out_gets_a_backdrop_and_a_group_its_largest(figure, dance):
+    portrait = figure.portrait
+    cut_out = build_figure(analyse(Photo("cut.png", portrait.image, portrait.matte)))
+    assert cut_out.portrait.cut_out
+    assert staged(cut_out, dance.cut(0, 5), (180, 320)).plate.mean(axis=2).min() > 40
+
+    large, small = portrait.image[::2, ::2], portrait.image[::3, ::3]
+    group = Photo("group.png", np.hstack([np.pad(small, ((266, 0), (0, 0), (0, 0)), "edge"), large]), None)
+    assert [analyse(group, number).point("nose")[0] > small.shape[1] for number in (None, 2)] == [True, False]
+    with pytest.raises(InputError, match="only 2 people"):
+        analyse(group, 3)
+
+
+def test_the_glb_has_the_persons_height_colours_and_dance(figure, dance, tmp_path):
+    write_avatar(staged(figure, dance.cut(0, 30), (360, 640)), tmp_path / "avatar.glb")
+    model = pygltflib.GLTF2().load(tmp_path / "avatar.glb")
+    positions = model.accessors[model.meshes[0].primitives[0].attributes.POSITION]
+    assert positions.max[1] - positions.min[1] == pytest.approx(np.ptp(figure.body.vertices[:, 1]), abs=0.05)
+    assert len(model.skins[0].joints) == 24
+    assert model.accessors[model.animations[0].samplers[0].input].max == pytest.approx([29 / 30])
+    stored = model.bufferViews[model.images[0].bufferView]
+    texture = np.array(Image.open(io.BytesIO(model.binary_blob()[stored.byteOffset :][: stored.byteLength])))
+    assert min(like(texture, colour).mean() for colour in (Outfit.shirt, Outfit.trousers)) > 0.05
+
+
+def test_the_cache_remembers_mends_itself_and_stays_within_its_bound(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(cache, "MOST_BYTES", 25_000)
+    worked_out = []
+
+    def ask(key):
+        return cache.remembered("test", key, lambda: worked_out.append(key) or {"values": np.arange(1000.0)})
+
+    assert np.array_equal(ask("a")["values"], ask("a")["values"])
+    (entry,) = cache_folder("photos").iterdir()
+    entry.write_bytes(entry.read_bytes()[:100])
+    assert ask("a")["values"][-1] == 999
+    assert worked_out == ["a", "a"]
+    for key in "bcde":
+        ask(key)
+    assert 0 < sum(file.stat().st_size for file in cache_folder("photos").iterdir()) <= 25_000
