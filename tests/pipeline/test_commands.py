@@ -182,7 +182,7 @@ def test_settings_work_inside_a_callers_own_hydra():
         ("cli.make_dance", "numpy"),
         ("cli.beatit", "numpy"),
         ("cli.disco", "numpy"),
-        ("dance", "diffusers lightning librosa"),
+        ("dance", "diffusers lightning librosa torch._dynamo"),
     ],
 )
 def test_heavy_libraries_load_only_when_used(module, heavy):

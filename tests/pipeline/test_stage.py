@@ -3,6 +3,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,6 +11,7 @@ from beatit_core import metrics
 from beatit_core.motion import rotations as rot
 from disco_core.pose.keypoints import Point
 from helpers import psnr, staged
+from make_dance.body.descent import to_matrices
 from make_dance.body.figure import FIT_PIXELS_PER_M, build_figure
 from make_dance.body.skirt import find_hem
 from make_dance.renderers.studio import studio_floor
@@ -29,6 +31,13 @@ def test_projection_inverts(seed):
     points = np.random.default_rng(seed).uniform(-1, 1, (5, 3))
     camera = dancer.CAMERA.window(np.array([10.0, -30]), 0.7, (9, 9))
     assert np.allclose(camera.unproject(camera.project(points)[:, :2], points[:, 1]), points)
+
+
+@given(seeds, st.sampled_from([0, 1e-4, 1, 3]))
+def test_differentiable_rotations_are_the_usual_ones(seed, radians):
+    rotvecs = torch.tensor(np.random.default_rng(seed).normal(0, radians, (5, 3)), dtype=torch.float32)
+    assert np.allclose(to_matrices(rotvecs), rot.to_matrix(rotvecs.double().numpy()), atol=1e-5)
+    assert torch.func.jacrev(to_matrices)(rotvecs[0]).abs().max() == pytest.approx(1, abs=0.9)
 
 
 @pytest.mark.parametrize("scale", [0.4, 1, 2.5])

@@ -1,19 +1,18 @@
 """Pose and reshape the mannequin until it matches a portrait's keypoints and outline."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
 from torch.nn.functional import grid_sample
-from torch.optim.adam import adam
 
 from beatit_core.motion import rotations as rot
 from beatit_core.motion import skeleton
 from beatit_core.motion.motion import Motion
 from beatit_core.motion.skeleton import Joint
+from make_dance.body.descent import descend, to_matrices
 from make_dance.body.mannequin import (
     JOINT_ROWS,
     KEYPOINT_ROWS,
@@ -42,14 +41,7 @@ KEYPOINT_TOLERANCE_M = {
 }
 OTHER_TOLERANCE_M, OUTLINE_TOLERANCE_M = 0.02, 0.015
 OUTLINE_WORTH, OUTSIDE_WORTH = 45.0, 90.0  # in keypoints
-ADAM: dict[str, Any] = {
-    "beta1": 0.8,
-    "beta2": 0.96,
-    "eps": 1e-8,
-    "weight_decay": 0,
-    "amsgrad": False,
-    "maximize": False,
-}
+RATES = (0.05, 0.02, 0.12)  # of the pose in radians, the root in metres and the shape in deviations
 LEVEL_FEET_M = 0.05
 
 
@@ -79,8 +71,7 @@ class _Fit:
     def forward(self, rows: slice) -> tuple[Tensor, Tensor, Tensor]:
         """The posed points, the joints' world rotations and the skin's turns."""
         points = self.points[rows] + torch.einsum("s,spx->px", self.shape, self.shapes[:, rows])
-        local = torch.linalg.matrix_exp(torch.linalg.cross(torch.eye(3)[None], self.pose[:, None]))
-        rotations = tensor(skeleton.Y_UP_TO_Z_UP) @ skeleton.to_global(local)
+        rotations = tensor(skeleton.Y_UP_TO_Z_UP) @ skeleton.to_global(to_matrices(self.pose))
         joints = skeleton.joint_positions(rotations, self.root, rest_offsets(points[JOINT_ROWS], self.bind_rotations))
         turns, shifts = bone_transforms(points[JOINT_ROWS], self.bind_rotations, rotations, joints)
         return skin(points, self.weights[rows], turns, shifts), rotations, turns
@@ -106,37 +97,22 @@ class _Fit:
         cost = OUTLINE_WORTH * robust(squared).sum() / max(len(squared), 1)
         return cost + OUTSIDE_WORTH * robust((outside / OUTLINE_TOLERANCE_M).square()).mean()
 
-    def run(self) -> None:
-        rates = [(self.pose, 0.05), (self.root, 0.02), (self.shape, 0.12)]
-        parameters = [values.requires_grad_() for values, _ in rates]
-        # Adam is called as a function: its class, like roma, imports the compiler, which takes longer than the fit.
-        states = [
-            ([torch.zeros_like(values)], [torch.zeros_like(values)], [], [torch.zeros(())]) for values in parameters
-        ]
-        steps = KEYPOINT_STEPS + OUTLINE_STEPS
-        for step in range(steps):
-            posed, _, turns = self.forward(slice(None) if step >= KEYPOINT_STEPS else slice(JOINT_ROWS.start, None))
-            cost = self.keypoint_cost(posed)
-            if step >= KEYPOINT_STEPS:
-                pixels = self.portrait.camera.project(posed[VERTEX_ROWS])[:, :2]
-                if (step - KEYPOINT_STEPS) % STEPS_PER_MATCH == 0:
-                    normals = skin(
-                        self.normals, self.weights[VERTEX_ROWS].numpy(), turns.detach().numpy(), np.zeros((24, 3))
-                    )
-                    matched = self.silhouette.match(pixels.detach().numpy(), normals)
-                cost = cost + self.outline_cost(pixels, matched)
-            gradients = torch.autograd.grad(cost, parameters)
-            with torch.no_grad():
-                for (values, rate), gradient, state in zip(rates, gradients, states, strict=True):
-                    adam([values], [gradient], *state, lr=rate * (1.02 - step / steps), **ADAM)
+    def cost(self, step: int) -> Tensor:
+        if step < KEYPOINT_STEPS:
+            return self.keypoint_cost(self.forward(slice(JOINT_ROWS.start, None))[0])
+        posed, _, turns = self.forward(slice(None))
+        pixels = self.portrait.camera.project(posed[VERTEX_ROWS])[:, :2]
+        if (step - KEYPOINT_STEPS) % STEPS_PER_MATCH == 0:
+            normals = skin(self.normals, self.weights[VERTEX_ROWS].numpy(), turns.detach().numpy(), np.zeros((24, 3)))
+            self.matched = self.silhouette.match(pixels.detach().numpy(), normals)
+        return self.keypoint_cost(posed) + self.outline_cost(pixels, self.matched)
 
 
 def fit_body(portrait: Portrait, silhouette: Silhouette) -> tuple[Body, Motion]:
     """The person's body, and one frame of motion with the photo's pose, in the world of the portrait's camera."""
     fit = _Fit(portrait, silhouette)
-    with torch.enable_grad():
-        fit.run()
+    descend(fit.cost, list(zip((fit.pose, fit.root, fit.shape), RATES, strict=True)), KEYPOINT_STEPS + OUTLINE_STEPS)
     template, shapes = mannequin()
-    body = replace(template, points=template.points + np.tensordot(fit.shape.detach().numpy(), shapes, axes=1))
-    rotations = rot.orthonormalise(fit.forward(slice(JOINT_ROWS.start, None))[1].detach().double().numpy())
-    return body, Motion(rotations[None], fit.root.detach().double().numpy()[None], offsets=body.offsets)
+    body = replace(template, points=template.points + np.tensordot(fit.shape.numpy(), shapes, axes=1))
+    rotations = rot.orthonormalise(fit.forward(slice(JOINT_ROWS.start, None))[1].double().numpy())
+    return body, Motion(rotations[None], fit.root.double().numpy()[None], offsets=body.offsets)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import roma
 import torch
 from jaxtyping import Float
 from scipy.ndimage import gaussian_filter1d, median_filter
@@ -14,6 +13,7 @@ from beatit_core.motion import rotations as rot
 from beatit_core.motion import skeleton
 from beatit_core.motion.motion import Motion
 from beatit_core.motion.skeleton import Joint
+from make_dance.body.descent import descend, to_matrices
 from make_dance.body.figure import Figure
 from make_dance.body.mannequin import KEYPOINT_ROWS, KEYPOINTS
 from make_dance.body.priors import RIGID_RAD, Limbs, Posture, robust, tensor
@@ -93,8 +93,8 @@ class _Track:
     def forward(self, pose: Tensor, heading: Tensor, root: Tensor) -> tuple[Tensor, Tensor]:
         """The world rotations and the joints."""
         body = self.body
-        facing = roma.rotvec_to_rotmat(heading[:, None] * tensor([0, 0, 1])) @ tensor(skeleton.Y_UP_TO_Z_UP)
-        rotations = facing[:, None] @ skeleton.to_global(roma.rotvec_to_rotmat(pose))
+        facing = to_matrices(heading[:, None] * tensor([0, 0, 1])) @ tensor(skeleton.Y_UP_TO_Z_UP)
+        rotations = facing[:, None] @ skeleton.to_global(to_matrices(pose))
         joints = skeleton.joint_positions(rotations, root, tensor(body.offsets))
         return rotations, joints
 
@@ -110,7 +110,9 @@ class _Track:
         self.matched = Carried(self.surface[0].shares[nearest])
         self.colour_trust = self.present * (self.coloured_normals.posed(bones)[..., 1] < -LEAST_FACING)
 
-    def cost(self) -> Tensor:
+    def cost(self, step: int) -> Tensor:
+        if step >= KEYPOINT_STEPS and step % STEPS_PER_MATCH == 0:
+            self.match()
         pose, heading, root = self.steadied()
         (rotations, joints), fps = self.forward(pose, heading, root), self.fps
         bones = bones_of(rotations, joints)
@@ -141,17 +143,6 @@ class _Track:
 def track_body(figure: Figure, seen: Sightings, views: Sequence[View], fps: float) -> Motion:
     """On the figure's bones, and in its world."""
     track = _Track(figure, seen, views, fps)
-    unknowns = [values.requires_grad_() for values in (track.pose, track.heading, track.root)]
-    groups = [{"params": [values], "lr": rate} for values, rate in zip(unknowns, RATES, strict=True)]
-    optimizer = torch.optim.Adam(groups, betas=(0.85, 0.96))
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.02, STEPS)
-    with torch.enable_grad():
-        for step in range(STEPS):
-            if step >= KEYPOINT_STEPS and step % STEPS_PER_MATCH == 0:
-                track.match()
-            optimizer.zero_grad()
-            track.cost().backward()
-            optimizer.step()
-            schedule.step()
-    rotations, joints = (values.detach().double().numpy() for values in track.forward(*track.steadied()))
+    descend(track.cost, list(zip((track.pose, track.heading, track.root), RATES, strict=True)), STEPS)
+    rotations, joints = (values.double().numpy() for values in track.forward(*track.steadied()))
     return replace(figure.pose, rotations=rot.orthonormalise(rotations), root=joints[:, Joint.PELVIS], fps=fps)
