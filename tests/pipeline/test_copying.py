@@ -11,6 +11,7 @@ from beatit_core import Motion
 from helpers import assert_refused, psnr, read_video, relative, run_command
 from make_dance import capture, make_dance
 from make_dance.body.mannequin import mannequin
+from make_dance.capture.footing import on_body
 from make_dance.media.audio import SoundTrack, has_sound, read_song
 from make_dance.media.clip import open_clip
 from make_dance.media.video import write_video
@@ -81,6 +82,15 @@ def test_windows_join_and_a_moment_out_of_sight_is_bridged(truth, tmp_path, monk
     assert flat_error_m(found, replace(truth, offsets=found.offsets)) < 0.07
     found_step, true_step = (np.linalg.norm(np.diff(one.joints, axis=0), axis=-1).max() for one in (found, truth))
     assert found_step < 1.5 * true_step
+
+
+def test_a_floor_that_seems_to_rise_is_levelled_but_a_jump_is_kept():
+    seconds = np.arange(120) / 30
+    jump = np.maximum(0.25 - 4.9 * (seconds - 2) ** 2, 0)
+    filmed = dancer.pose().at(0 * seconds).shifted((0.05 * seconds + jump)[:, None] * [0, 0, 1])
+    heights = on_body(filmed, 1.1 * filmed.offsets).joints[..., 2].min(axis=1)
+    assert heights[jump == 0] == pytest.approx(0.02, abs=0.025)
+    assert heights.max() == pytest.approx(0.02 + 1.1 * 0.25, abs=0.03)
 
 
 def test_a_song_replaces_the_sound_and_can_end_the_video(clip, photo_file, song_file, tmp_path):

@@ -13,8 +13,9 @@ from beatit_core.motion.motion import FPS
 from dance_common import InputError
 from dance_common.files import PathLike
 from make_dance.body.figure import Figure
-from make_dance.body.retarget import retarget, transfer
-from make_dance.capture import copy_dance, on_standard_skeleton
+from make_dance.body.retarget import retarget
+from make_dance.capture import copy_dance
+from make_dance.capture.footing import on_body, on_standard_skeleton
 from make_dance.choreography import DanceOptions
 from make_dance.media.audio import SoundTrack, has_sound, read_song
 from make_dance.media.clip import Clip, open_clip
@@ -105,8 +106,7 @@ class Copied(Routine):
         return copy_dance(self.clip, self.start, self.seconds, report)
 
     def _on_figure(self, dance: Motion, figure: Figure, size: Size) -> Motion:
-        # Tracking has planted the feet and kept the limbs where they were seen, so any clean-up would only lose that.
-        return transfer(dance, figure.body.offsets)
+        return on_body(dance, figure.body.offsets)
 
     def _facing_camera(self, motion: Motion, figure: Figure) -> Motion:
         return limit_gaze(motion, figure.pose)

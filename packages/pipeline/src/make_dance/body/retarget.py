@@ -56,12 +56,3 @@ def retarget(motion: Motion, body: Body, homing: float = 0.0) -> Motion:
         stride * motion.joints[:, skeleton.TOES, 2].min(axis=1) - moved.joints[:, skeleton.TOES, 2].min(axis=1)
     )
     return lock_feet(clear_torso(moved.shifted(np.array([0, 0, lift])), _torso(body)), contacts, homing=homing)
-
-
-def transfer(motion: Motion, offsets: Float[np.ndarray, "24 3"]) -> Motion:
-    """The same rotations on other bones, and nothing more: the feet go where they went, in steps scaled to the legs."""
-    stride, moved = skeleton.leg_length(offsets) / skeleton.leg_length(motion.offsets), replace(motion, offsets=offsets)
-    wanted, reached = (one.joints[:, skeleton.FEET] for one in (motion, moved))
-    shift = stride * wanted.mean(axis=1) - reached.mean(axis=1)
-    shift[:, 2] = stride * wanted[..., 2].min(axis=1) - reached[..., 2].min(axis=1)
-    return moved.shifted(shift)

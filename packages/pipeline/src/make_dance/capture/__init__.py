@@ -8,14 +8,10 @@ from itertools import islice
 import numpy as np
 
 from beatit_core.motion import rotations as rot
-from beatit_core.motion.contacts import detect_contacts
-from beatit_core.motion.footlock import lock_feet
-from beatit_core.motion.motion import FPS, Motion
-from beatit_core.motion.skeleton import REST_OFFSETS_M
+from beatit_core.motion.motion import Motion
 from dance_common import InputError
 from make_dance.body.cache import Arrays, digest, remembered
 from make_dance.body.figure import Figure, load_figure
-from make_dance.body.retarget import transfer
 from make_dance.capture.colours import View, view_of
 from make_dance.capture.sightings import Sightings, watch
 from make_dance.capture.tracking import track_body
@@ -65,9 +61,3 @@ def copy_dance(clip: Clip, start: float, seconds: float | None, report: Report) 
     arrays = remembered("dance", key, lambda: _copy(clip, first, frames, report))
     rotations = rot.orthonormalise(arrays["rotations"].astype(float))
     return Motion(rotations, arrays["root"], float(clip.fps), offsets=arrays["offsets"])
-
-
-def on_standard_skeleton(dance: Motion) -> Motion:
-    """As motion files hold it: on SMPL's bones, at 30 frames a second, with the feet locked."""
-    motion = transfer(dance.resampled(FPS), REST_OFFSETS_M).grounded()
-    return lock_feet(motion, detect_contacts(motion))

@@ -132,7 +132,8 @@ def convert(
         span_of(read_song(song), seconds, None)
     with progress_bars() as report:
         if is_video(existing_file(motion, "motion")):
-            from make_dance.capture import copy_dance, on_standard_skeleton
+            from make_dance.capture import copy_dance
+            from make_dance.capture.footing import on_standard_skeleton
 
             dance = on_standard_skeleton(copy_dance(open_clip(motion), 0 if song else seconds, None, report))
             song = song or (motion if has_sound(motion) else None)
