@@ -183,6 +183,9 @@ def test_settings_work_inside_a_callers_own_hydra():
         ("cli.beatit", "numpy"),
         ("cli.disco", "numpy"),
         ("dance", "diffusers lightning librosa torch._dynamo"),
+        ("export", "torch"),
+        ("media.poses", "torch"),
+        ("research.scoring_files", "torch"),
     ],
 )
 def test_heavy_libraries_load_only_when_used(module, heavy):

@@ -6,14 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 from jaxtyping import Float
 from PIL import Image as Pillow
-from transformers import Dinov2Model
 
 from dance_common import InputError
 from dance_common.files import existing_file
-from disco_core.model.named import by_name
 from disco_core.person.blazepose import Image
 
 Network = Callable[..., np.ndarray]
@@ -64,7 +61,14 @@ class Describer:
                 yield features
 
 
-def dino_describer(device: torch.device) -> Describer:
+def dino_describer(device_name: str | None) -> Describer:
+    import torch  # these take seconds to load, and the other scores do without them
+    from transformers import Dinov2Model
+
+    from disco_core.model.named import by_name
+    from disco_core.runtime import choose_device
+
+    device = choose_device(device_name)
     dino = by_name(Dinov2Model, DINO, use_safetensors=True).requires_grad_(False).to(device)
     return Describer(
         lambda given: dino(torch.tensor(given, device=device)).pooler_output.cpu().numpy(), INPUTS["dino_frechet"]

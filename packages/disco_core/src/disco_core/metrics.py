@@ -38,6 +38,14 @@ def ssim(first: Image, second: Image) -> float:
     return float(structural_similarity(*(cv2.cvtColor(one, cv2.COLOR_RGB2GRAY) for one in (first, second))))
 
 
+def mean_frame(frames: Iterator[Image]) -> Image:
+    total, count = next(frames).astype(np.float64), 1
+    for frame in frames:
+        total += frame
+        count += 1
+    return np.round(total / count).astype(np.uint8)
+
+
 def dancer_boxes(poses: Pose) -> list[tuple[slice, ...]]:
     """The rows and columns around the dancer in each frame; none where nobody is."""
     if not np.isfinite(poses).any():
@@ -96,13 +104,22 @@ class Comparison:
         self._scores: dict[str, list[Scores]] = defaultdict(list)
         self._features: dict[tuple[str, str], list[np.ndarray]] = defaultdict(list)
 
-    def add(self, made: Frames, real: Frames, photo: Image | None = None, poses: Pose | None = None) -> None:
-        """By default, the photo is the real clip's first frame, and the poses are those found in it."""
+    def add(
+        self,
+        made: Frames,
+        real: Frames,
+        photo: Image | None = None,
+        poses: Pose | None = None,
+        whole_clip: Frames | None = None,
+    ) -> None:
+        """By default, the photo is the real clip's first frame, and the poses are those found in it.
+
+        If only some frames are scored, the mean frame is still the `whole_clip`'s: that of two would be half of each.
+        """
         poses = np.array(list(track(real()))) if poses is None else poses
-        count, total = len(poses), sum(frame.astype(np.float32) for frame in real())
-        if (rendered := sum(1 for _ in made())) != count:
+        if (rendered := sum(1 for _ in made())) != (count := len(poses)):
             raise InputError(f"There are {rendered} rendered frames for {count} real ones; give clips of one length.")
-        stills = {PHOTO: next(real()) if photo is None else photo, MEAN_FRAME: np.round(total / count).astype(np.uint8)}
+        stills = {PHOTO: next(real()) if photo is None else photo, MEAN_FRAME: mean_frame((whole_clip or real)())}
         self._score(RENDERED, made, np.array(list(track(made()))), real, poses)
         for row, still in stills.items():
             self._score(row, partial(repeat, still, count), next(track([still]))[None], real, poses)

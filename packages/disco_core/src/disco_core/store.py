@@ -1,4 +1,4 @@
-"""Model folders. Telling what one holds does not load diffusers."""
+"""Model folders and training sets. Telling what one holds does not load diffusers."""
 
 import json
 import shutil
@@ -13,7 +13,7 @@ from disco_core.config import imported_model_folder
 if TYPE_CHECKING:
     from disco_core.pipeline import DiscoPipeline
 
-MODEL_INDEX = "model_index.json"
+MODEL_INDEX, SET_RECORD = "model_index.json", "set.json"
 FORMAT_VERSION = 1
 COMPONENTS = {
     "denoiser": ["disco_core.model.denoiser", "DiscoDenoiser"],

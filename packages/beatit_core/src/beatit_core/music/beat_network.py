@@ -1,16 +1,19 @@
 """A small network that says how likely each frame of a song is to be a beat (after Davies and Böck 2019)."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import torch
 from jaxtyping import Float
+from safetensors.torch import load_file
 from scipy.ndimage import uniform_filter1d
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
 from beatit_core.music.spectra import FEATURE_FPS, HOP, Samples, filtered_spectrogram, mel_filters
 
+PIECE_FRAMES = 1800
 WEIGHTS = Path(__file__).parents[1] / "weights" / "beat_tracker.safetensors"
 BANDS, WINDOW_SAMPLES, HIGHEST_HZ = 80, 1536, 9000
 LEVEL_WINDOW_S = 8
@@ -61,3 +64,29 @@ class BeatNetwork(nn.Module):
         rise = bands.diff(dim=1, prepend=bands[:, :1]).relu()
         local = self.local(torch.stack([(bands - bands.mean(1, keepdim=True)) / 2, 2 * rise], dim=-1).movedim(-1, 1))
         return self.blocks(self.embed(local.transpose(2, 3).flatten(1, 2)))
+
+
+@cache
+def _network() -> BeatNetwork:
+    network = BeatNetwork()
+    network.load_state_dict(load_file(WEIGHTS))
+    return network.eval()
+
+
+@torch.inference_mode()
+def beat_activation(samples: Samples) -> Float[np.ndarray, " frames"]:
+    """The probability of a beat at each frame, at 60 fps."""
+    # A little silence in front lets a beat on the very first sample be heard as an onset.
+    bands = torch.from_numpy(np.pad(compress(band_magnitudes(samples)), ((2, 0), (0, 0)))).float()
+    pieces = []
+    for start in range(0, len(bands), PIECE_FRAMES):
+        lead = min(start, REACH_FRAMES)
+        logits = _network()(bands[None, start - lead : start + PIECE_FRAMES + REACH_FRAMES])[0, 0]
+        pieces.append(logits[lead : lead + PIECE_FRAMES].sigmoid())
+    return torch.cat(pieces).double().numpy()[2:]
+
+
+@torch.inference_mode()
+def bar_logits(samples: Samples) -> Float[np.ndarray, " frames"]:
+    """For a short excerpt: the log odds of a bar's first beat at each frame."""
+    return _network()(torch.from_numpy(compress(band_magnitudes(samples))).float()[None])[0, 1].numpy()

@@ -11,7 +11,7 @@ from scipy.ndimage import binary_opening, gaussian_filter1d
 from beatit_core.motion.motion import FPS
 from beatit_core.music.features import LOUD_PERCENTILE, LOUDNESS_SMOOTHING_S
 from beatit_core.music.spectra import SAMPLE_RATE, Samples, in_pieces
-from beatit_core.music.tracker import Activation, Beats, beat_activation, beats_at_tempo, track_beats
+from beatit_core.music.tracker import Activation, Beats, beats_at_tempo, track_beats
 from dance_common import InputError
 
 HISS_AMPLITUDE = 2.5e-5  # of full scale: a 16-bit file's dither is below it
@@ -57,6 +57,8 @@ class Song:
 
     @cached_property
     def activation(self) -> Activation:
+        from beatit_core.music.beat_network import beat_activation  # decoding a song need not wait for torch
+
         return beat_activation(self.samples)
 
     @cached_property

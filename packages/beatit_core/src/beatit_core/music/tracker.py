@@ -1,20 +1,14 @@
 """Beat times, as the likeliest path of slowly changing tempo through the network's beat probabilities."""
 
-from functools import cache
-
 import numpy as np
-import torch
 from jaxtyping import Float, Int
-from safetensors.torch import load_file
 
-from beatit_core.music.beat_network import REACH_FRAMES, WEIGHTS, BeatNetwork, band_magnitudes, compress
-from beatit_core.music.spectra import FEATURE_FPS, Samples
+from beatit_core.music.spectra import FEATURE_FPS
 
 Beats = Float[np.ndarray, " beats"]
 Activation = Float[np.ndarray, " frames"]
 
 BPM_RANGE = (50, 240)
-PIECE_FRAMES = 1800
 TEMPO_CHANGE_COST = 40  # in log odds, for each unit of log tempo
 USUAL_BPM, UNUSUAL_TEMPO_COST = 105, 0.5  # in log odds a beat, an octave away
 FREE_JITTER_FRAMES = 0.75
@@ -24,26 +18,6 @@ STRETCH_BEATS = 12
 FAINTEST_END_BEAT = 0.15
 BPM_TOLERANCE = 0.02
 PEAK_FRAMES, CENTRING_ROUNDS = 2, 3
-
-
-@cache
-def _network() -> BeatNetwork:
-    network = BeatNetwork()
-    network.load_state_dict(load_file(WEIGHTS))
-    return network.eval()
-
-
-@torch.inference_mode()
-def beat_activation(samples: Samples) -> Activation:
-    """The probability of a beat at each frame, at 60 fps."""
-    # A little silence in front lets a beat on the very first sample be heard as an onset.
-    bands = torch.from_numpy(np.pad(compress(band_magnitudes(samples)), ((2, 0), (0, 0)))).float()
-    pieces = []
-    for start in range(0, len(bands), PIECE_FRAMES):
-        lead = min(start, REACH_FRAMES)
-        logits = _network()(bands[None, start - lead : start + PIECE_FRAMES + REACH_FRAMES])[0, 0]
-        pieces.append(logits[lead : lead + PIECE_FRAMES].sigmoid())
-    return torch.cat(pieces).double().numpy()[2:]
 
 
 def best_path(rewards: Activation, periods: Int[np.ndarray, " periods"]) -> Int[np.ndarray, " beats"]:

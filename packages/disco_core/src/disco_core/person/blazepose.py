@@ -13,6 +13,7 @@ import numpy as np
 from jaxtyping import Float, UInt8
 from scipy.special import expit
 
+from dance_common.cores import usable_cores
 from disco_core.person.models import DETECTOR, LANDMARKS, model_folder
 
 Image = UInt8[np.ndarray, "height width 3"]
@@ -111,8 +112,10 @@ def _network(name: str) -> Any:
     from ai_edge_litert.interpreter import Interpreter
 
     content = (model_folder() / name).read_bytes()
+    # Its threads spin while they wait, so it keeps to one where processes share the cores, as under torchrun.
+    threads = 1 if os.environ.get("OMP_NUM_THREADS") == "1" else min(usable_cores(), MOST_THREADS)
     with _native_messages_hidden():
-        network = Interpreter(model_content=content)
+        network = Interpreter(model_content=content, num_threads=threads)
         network.allocate_tensors()
     return network
 

@@ -19,8 +19,9 @@ from dance_common.files import atomic_write
 from disco_core import preprocess
 from disco_core.pipeline import DiscoPipeline
 from disco_core.pose.keypoints import Pose
+from disco_core.store import SET_RECORD
 
-SET_RECORD, FORMAT_VERSION = "set.json", 1
+FORMAT_VERSION = 1
 PHOTO_FORMAT = {"format": "JPEG", "quality": 95, "subsampling": 0}
 ENCODING_BATCH = 8
 

@@ -39,10 +39,9 @@ def _track_in_windows(figure: Figure, seen: Sightings, frames: Iterator[Frame], 
 
 
 def _copy(clip: Clip, first: int, frames: int | None, report: Report) -> Arrays:
-    length = clip.count_frames()
-    if first >= length:
-        raise InputError(f"{clip.path}: it is {float(length / clip.fps):.1f} s long; give an earlier --start.")
-    last = length if frames is None else min(first + frames, length)
+    last = clip.count_frames(frames and first + frames)
+    if first >= last:
+        raise InputError(f"{clip.path}: it is {float(last / clip.fps):.1f} s long; give an earlier --start.")
     seen = watch(counted(islice(clip.frames(), first, last), last - first, "Watching the video", report))
     if seen is None:
         raise InputError(f"{clip.path}: nobody was found in it; give a video in which one person is clearly seen.")

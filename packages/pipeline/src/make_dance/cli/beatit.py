@@ -117,7 +117,6 @@ def convert(
 ) -> None:
     """Write a motion file or a filmed dance in another format, or look at it."""
     from beatit_core import Motion
-    from beatit_core.direction import span_of
     from dance_common.files import existing_file
     from dance_common.text import parse_seconds
     from make_dance.export import check_export, export
@@ -129,6 +128,8 @@ def convert(
     for path in paths:
         check_export(path, (motion, song, smpl))
     if song:
+        from beatit_core.direction import span_of
+
         span_of(read_song(song), seconds, None)
     with progress_bars() as report:
         if is_video(existing_file(motion, "motion")):

@@ -2,12 +2,17 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from dance_common import InputError
 from make_dance.cli import common
+
+if TYPE_CHECKING:
+    from disco_core.metrics import Comparison, Scores
+    from disco_core.training.clip_files import ClipFile
+    from make_dance.research.scoring import SetRenderer
 
 Config = Annotated[str, typer.Option(metavar="NAME", help="paper, or compact for a model that trains on a CPU.")]
 Start = Annotated[
@@ -100,6 +105,47 @@ def _network_option(what: str) -> Any:
     return typer.Option(metavar="FILE", help=f"{what}, as ONNX.", rich_help_panel="Metrics that need your weights")
 
 
+def _open_set(
+    folder: Path, model: Path | None, preset: str, device: str | None, overrides: list[str]
+) -> tuple["SetRenderer", list["ClipFile"]]:
+    from disco_core.runtime import choose_device, load_pipeline
+    from disco_core.store import find_model
+    from disco_core.training.clip_files import read_set
+    from make_dance.research.scoring import SetRenderer
+    from make_dance.settings import load_settings
+
+    settings = load_settings(overrides, preset)
+    pipeline = load_pipeline(find_model(model, ablations=True), choose_device(device), settings.disco_runtime)
+    clips = [clip for clip in read_set(folder, pipeline) if clip.frames > 1]
+    if not clips:
+        raise InputError(f"{folder}: it holds only single pictures; prepare a set from videos.")
+    return SetRenderer(pipeline, settings.disco_sampling, settings.disco_runtime), clips
+
+
+def _swap(renderer: "SetRenderer", clips: list["ClipFile"], picture: Path) -> dict[str, "Scores"]:
+    from PIL import Image
+
+    from dance_common.files import atomic_write
+    from make_dance.research.swaps import swap
+
+    rows, grid = swap(renderer, clips)
+    with atomic_write(picture) as partial:
+        Image.fromarray(grid).save(partial)
+    return rows
+
+
+def _score(
+    renderer: "SetRenderer", clips: list["ClipFile"], comparison: "Comparison", every: int
+) -> dict[str, "Scores"]:
+    from make_dance.progress import counted, progress_bars
+    from make_dance.research.scoring import compare_clip
+
+    with progress_bars() as report:
+        for clip in counted(clips, len(clips), "Scoring", report):
+            compare_clip(comparison, renderer, clip, every)
+    return comparison.table()
+
+
 def evaluate(
     rendered: Annotated[
         Path, typer.Argument(help="Any renderer's video or folder of frames, or a set for a DISCO model to render.")
@@ -123,48 +169,28 @@ def evaluate(
     overrides: common.Overrides = None,
 ) -> None:
     """Score frames beside the unmoving photo and the mean frame. docs/evaluation.md defines the scores."""
-    from PIL import Image
-
-    from dance_common.files import atomic_write, writable_file
+    from dance_common.files import writable_file
     from disco_core import features
     from disco_core.metrics import Comparison
-    from disco_core.runtime import choose_device, load_pipeline
-    from disco_core.store import find_model
-    from disco_core.training.clip_files import SET_RECORD, read_set
+    from disco_core.store import SET_RECORD
     from make_dance.cli.tables import print_table
-    from make_dance.progress import counted, progress_bars
-    from make_dance.research import scoring
-    from make_dance.research.swaps import swap
-    from make_dance.settings import load_settings
+    from make_dance.research.scoring_files import compare_files
 
-    is_set, place = (rendered / SET_RECORD).is_file(), choose_device(device)
+    is_set = (rendered / SET_RECORD).is_file()
     if is_set == bool(real) or (swaps and not is_set):
         raise InputError(f"{rendered}: give rendered frames with --real, or a set from `disco prepare` without it.")
     if swaps and writable_file(swaps).suffix.lower() != ".png":
         raise InputError(f"{swaps}: the grid is a picture; end its name with .png.")
     files = {"fid": fid, "fid_vid": fid_vid, "fvd": fvd}
     describers = {name: features.onnx_describer(file, name) for name, file in files.items() if file}
-    describers |= {"dino_frechet": features.dino_describer(place)} if dino and not swaps else {}
+    describers |= {"dino_frechet": features.dino_describer(device)} if dino and not swaps else {}
     comparison = Comparison(describers, features.onnx_lpips(lpips) if lpips else None)
-    rows: dict[str, dict[str, float]] = {}
     if real:
-        scoring.compare_files(comparison, rendered, real, photo)
+        compare_files(comparison, rendered, real, photo)
+        rows = comparison.table()
     else:
-        settings = load_settings(overrides or (), preset)
-        pipeline = load_pipeline(find_model(model, ablations=True), place, settings.disco_runtime)
-        renderer = scoring.SetRenderer(pipeline, settings.disco_sampling, settings.disco_runtime)
-        clips = [clip for clip in read_set(rendered, pipeline) if clip.frames > 1]
-        if not clips:
-            raise InputError(f"{rendered}: it holds only single pictures; prepare a set from videos.")
-        if swaps:
-            rows, grid = swap(renderer, clips)
-            with atomic_write(swaps) as partial:
-                Image.fromarray(grid).save(partial)
-        else:
-            with progress_bars() as report:
-                for clip in counted(clips, len(clips), "Scoring", report):
-                    scoring.compare_clip(comparison, renderer, clip, every)
-    rows = rows or comparison.table()
+        renderer, clips = _open_set(rendered, model, preset, device, overrides or [])
+        rows = _swap(renderer, clips, swaps) if swaps else _score(renderer, clips, comparison, every)
     if as_json:
         print(json.dumps(rows))
     else:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -53,9 +54,9 @@ class Clip:
         except FfmpegError as error:
             raise InputError(f"{self.path}: the video is damaged ({error}); export it again.") from error
 
-    def count_frames(self) -> int:
+    def count_frames(self, most: int | None = None) -> int:
         """By decoding it, small: containers misstate their length."""
-        return sum(1 for _ in replace(self, size=(16, 16), is_hdr=False).frames())
+        return sum(1 for _ in islice(replace(self, size=(16, 16), is_hdr=False).frames(), most))
 
 
 def _tone_mapped(picture: Any) -> Any:

@@ -1,10 +1,10 @@
 """Each renderer turns a staged dance into a stream of RGB frames."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from dance_common.cores import usable_cores
 from make_dance.media.video import Frame
 
 MOST_THREADS = 6
@@ -12,9 +12,7 @@ MOST_THREADS = 6
 
 def in_parallel(draw: Callable[[int], Frame], count: int) -> Iterator[Frame]:
     """`draw(0)`, `draw(1)` and so on, drawn a few frames ahead while the encoder works."""
-    threads = min(
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, MOST_THREADS
-    )
+    threads = min(usable_cores(), MOST_THREADS)
     pending: deque[Future[Frame]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for index in range(count):

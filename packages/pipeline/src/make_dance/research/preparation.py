@@ -22,7 +22,8 @@ from disco_core.person.tracking import to_openpose
 from disco_core.pipeline import DiscoPipeline
 from disco_core.pose.drawing import draw_pose
 from disco_core.runtime import precision_on
-from disco_core.training.clip_files import FORMAT_VERSION, SET_RECORD, Reference, Shoot, frozen_fingerprint, write_clip
+from disco_core.store import SET_RECORD
+from disco_core.training.clip_files import FORMAT_VERSION, Reference, Shoot, frozen_fingerprint, write_clip
 from disco_core.training.config import DataConfig
 from make_dance.media.photo import read_photo
 from make_dance.progress import Report, counted
