@@ -18,6 +18,7 @@ from disco_core.person.models import DETECTOR, LANDMARKS, model_folder
 
 Image = UInt8[np.ndarray, "height width 3"]
 DETECTOR_PX, CROP_PX, HEAT_MAP_PX = 224, 256, 64
+MOST_THREADS = 4
 CROP_RADII = 2.5
 HEAT_WINDOW_PX, HEAT_THRESHOLD = 3, 0.5
 LANDMARK_COUNT = 33

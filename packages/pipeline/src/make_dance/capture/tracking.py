@@ -61,7 +61,7 @@ class _Track:
         self.body, self.camera, self.fps = body, camera, _ = figure.body, figure.portrait.camera, fps
         self.keypoints = Carried.of(body, _calibrated_keypoints(figure), KEYPOINT_ROWS, are_places=True)
         self.surface = Carried.surface(body, np.linspace(0, len(body.vertices) - 1, SURFACE_POINTS).astype(int))
-        self.colours, self.present = Colours(figure, views), tensor(seen.visibility.any(axis=1, keepdims=True))
+        self.colours, self.present = Colours(figure, views), tensor(seen.visibility.max(axis=1, keepdims=True) > 0)
         self.coloured, self.coloured_normals = Carried.surface(body, self.colours.rows)
         self.outline, self.outward = tensor(seen.outline), tensor(seen.outward)
         self.matched: Carried | None = None

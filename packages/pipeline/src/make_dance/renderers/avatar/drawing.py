@@ -49,7 +49,7 @@ def within(box: Box, pixels: Float[np.ndarray, "vertices 3"]) -> Float[np.ndarra
 @compiled
 def _lanes(texels: Texels, row: int, column: int) -> int:
     texel = np.int64(texels[np.uint32(row), np.uint32(column)])  # unsigned, or numba would check for counting backward
-    return (texel | texel << 24) & LANES
+    return int(texel | texel << 24) & LANES
 
 
 @compiled

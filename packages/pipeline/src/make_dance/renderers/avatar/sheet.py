@@ -42,7 +42,7 @@ def own_colours(portrait: Portrait) -> Picture:
 def grid_over(alpha: Float[np.ndarray, "height width"], cell_px: int) -> tuple[Int[np.ndarray, "points 2"], Faces]:
     """The corners and triangles of the square cells that hold anything."""
     rows, columns = (np.arange(0, side, cell_px) for side in alpha.shape)
-    held = np.maximum.reduceat(np.maximum.reduceat(cv2.dilate(alpha, None), rows), columns, axis=1) > CLEAR
+    held = np.maximum.reduceat(np.maximum.reduceat(cv2.dilate(alpha, np.ones((3, 3))), rows), columns, axis=1) > CLEAR
     corners = np.argwhere(held)[:, None, ::-1] + [(0, 0), (0, 1), (1, 1), (0, 0), (1, 1), (1, 0)]
     points, faces = np.unique(corners.reshape(-1, 2), axis=0, return_inverse=True)
     return points * cell_px, faces.reshape(-1, 3)
