@@ -1,3 +1,4 @@
-# A second-order solver reaches the same picture in fewer steps.
-steps: 16
+# A second-order solver reaches the same picture in fewer steps. Evenly spaced, they would leave it soft.
+steps: 12
 solver: dpm++
+late_focus: 2

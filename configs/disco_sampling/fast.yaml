@@ -1,5 +1,6 @@
-# Guidance only while the layout is decided, and the inner features reused on every second step.
-steps: 10
+# No guidance in the last steps, and the inner features reused on every second one.
+steps: 8
 solver: dpm++
-guided_share: 0.4
+late_focus: 2
+guided_share: 0.75
 refresh_every: 2

@@ -7,6 +7,7 @@ from typing import Literal
 from dance_common import InputError
 from dance_common.cache import cache_folder
 
+FIRST_TIMESTEP = 981  # of 1,000
 PRESETS = ("default", "fast", "reference")
 Unconditional = Literal["zero-image", "zero-tokens"]
 TokenKind = Literal["local", "global", "local+vae"]
@@ -26,6 +27,8 @@ class Sampling:
 
     steps: int = 50
     solver: Literal["ddim", "dpm++"] = "ddim"
+    late_focus: float = 1.0
+    """Above 1, dpm++ takes more of its steps at low noise, where the fine detail is made."""
     guidance: float | None = None
     """By default the authors' scale for the model: 1.5, or 3 if it was trained without guidance."""
     guided_share: float = 1.0
@@ -35,15 +38,22 @@ class Sampling:
     pose_scale: float = 1.0
     background_scale: float = 1.0
     strength: float = 1.0
-    """Below 1, sampling starts from given frames, with only this last part of the steps."""
+    """Below 1, sampling starts from given frames, at this share of the noise levels."""
 
     def __post_init__(self) -> None:
         if not (1 <= self.steps <= 500 and self.refresh_every >= 1 and 0 < self.strength <= 1):
             raise InputError("DISCO needs 1 to 500 steps, refresh_every from 1 up, and a strength above 0 and up to 1")
+        if not self.late_focus >= 1:
+            raise InputError("DISCO needs a late_focus from 1 up")
+
+    def timesteps(self) -> list[int]:
+        """For dpm++: falling from where the authors start, and never the same twice."""
+        left = range(self.steps, 0, -1)
+        return [max(round(FIRST_TIMESTEP * (count / self.steps) ** self.late_focus), count) for count in left]
 
     def plan(self, guidance: float) -> list[tuple[int, bool, bool]]:
         """For each step that is taken: its number, whether it is guided, and whether it runs the whole network."""
-        first = self.steps - max(round(self.steps * self.strength), 1)
+        first = self.steps - max(round(self.steps * self.strength ** (1 / self.late_focus)), 1)
         return [
             (step, guidance > 1 and step < self.guided_share * self.steps, (step - first) % self.refresh_every == 0)
             for step in range(first, self.steps)

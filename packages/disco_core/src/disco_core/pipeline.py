@@ -133,9 +133,10 @@ class DiscoPipeline(DiffusionPipeline):
     def _solver(self, sampling: Sampling) -> DDIMScheduler | DPMSolverMultistepScheduler:
         if sampling.solver == "ddim":
             solver = type(self.scheduler).from_config(self.scheduler.config)
+            solver.set_timesteps(sampling.steps)
         else:
-            solver = DPMSolverMultistepScheduler.from_config(self.scheduler.config, timestep_spacing="trailing")
-        solver.set_timesteps(sampling.steps)
+            solver = DPMSolverMultistepScheduler.from_config(self.scheduler.config)
+            solver.set_timesteps(timesteps=sampling.timesteps())
         return solver
 
     @torch.no_grad()

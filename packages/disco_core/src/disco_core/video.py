@@ -64,6 +64,7 @@ class Render:
     seed: int
     folder: Path
     """Holds the finished takes. It must be this render's alone."""
+    announces_time: bool = True
 
     def __post_init__(self) -> None:
         self.is_temporal = bool(self.pipeline.denoiser.config.temporal)
@@ -115,7 +116,7 @@ class Render:
         person = self.pipeline.encode_person(preprocess.prepare_foreground(*self.shots.person()))
         if len(waiting) < len(share):
             log.info("Resuming, with %d%% done.", 100 - 100 * len(waiting) // len(share))
-        if waiting and self.pipeline._execution_device.type == "cpu":
+        if waiting and self.announces_time and self.pipeline._execution_device.type == "cpu":
             seconds = seconds_per_frame(self.pipeline, person, self.sampling) * sum(map(len, waiting))
             log.info("DISCO is running on the CPU, and will take about %s.", timedelta(seconds=round(seconds)))
         count = 1 if self.is_temporal else batch_size(self.pipeline, self.runtime)

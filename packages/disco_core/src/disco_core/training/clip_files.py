@@ -48,10 +48,10 @@ class Shoot:
 
 
 def frozen_fingerprint(pipeline: DiscoPipeline) -> str:
-    """Tells whether encodings were made by this model's frozen networks, at its size."""
+    """Tells whether encodings were made by this model's frozen networks, at its size. Signs survive any precision."""
     encoder = pipeline.reference_encoder
     weights = [next(network.parameters()) for network in (pipeline.vae, getattr(encoder, "clip", pipeline.vae))]
-    digest = hashlib.sha256(b"".join(values.detach().half().cpu().numpy().tobytes() for values in weights))
+    digest = hashlib.sha256(b"".join(values.signbit().cpu().numpy().tobytes() for values in weights))
     return f"{pipeline.resolution} {encoder.config.dino or 'clip'} {digest.hexdigest()[:16]}"
 
 

@@ -17,7 +17,7 @@ from disco_core.pipeline import DiscoPipeline, EncodedPerson
 from disco_core.preprocess import CLIP_PX
 from disco_core.training.examples import Example, Examples
 
-SAMPLING = Sampling(steps=8, solver="dpm++", guidance=1)
+SAMPLING = Sampling(steps=8, solver="dpm++", late_focus=2, guidance=1)
 EDGE_LAYERS = ("conv_in", "conv_out", "embedders.background", "projection")
 
 

@@ -20,6 +20,13 @@ from make_dance.progress import silent
 MID_GREY = (128, 128, 128)
 
 
+def scene_of(clip: ClipFile) -> Image.Image:
+    if clip.has_plates:
+        return clip.picture("plate", 0)
+    picture = clip.picture("picture", 0)
+    return Image.composite(Image.new("RGB", picture.size, MID_GREY), picture, clip.picture("matte", 0))
+
+
 @dataclass(frozen=True)
 class SetShots:
     """The person, the background and the poses, each from a clip of a set."""
@@ -34,13 +41,9 @@ class SetShots:
         return len(self.frames)
 
     def _whole_photo(self) -> Image.Image:
-        return preprocess.pasted(self.people.picture("picture", 0), self.people.picture("matte", 0), self._scene())
-
-    def _scene(self) -> Image.Image:
-        if self.scenery.has_plates:
-            return self.scenery.picture("plate", 0)
-        picture = self.scenery.picture("picture", 0)
-        return Image.composite(Image.new("RGB", picture.size, MID_GREY), picture, self.scenery.picture("matte", 0))
+        return preprocess.pasted(
+            self.people.picture("picture", 0), self.people.picture("matte", 0), scene_of(self.scenery)
+        )
 
     def person(self) -> tuple[Image.Image, Image.Image]:
         if self.routing == "split":
@@ -57,7 +60,7 @@ class SetShots:
     def background(self, frame: int) -> Image.Image:
         if self.routing == "attention":
             return Image.new("RGB", (1, 1), MID_GREY)
-        return self._scene() if self.routing == "split" else self._whole_photo()
+        return scene_of(self.scenery) if self.routing == "split" else self._whole_photo()
 
     start = background
 
@@ -73,7 +76,9 @@ class SetRenderer:
         """The model's own pictures, with nothing matted."""
         shots = SetShots(people, scenery, poses, frames, self.pipeline.config.routing)
         with tempfile.TemporaryDirectory() as folder:
-            render = Render(self.pipeline, shots, self.sampling, self.runtime, self.seed, Path(folder))
+            render = Render(
+                self.pipeline, shots, self.sampling, self.runtime, self.seed, Path(folder), announces_time=False
+            )
             render.run(partial(silent, ""))
             return list(render.frames())
 

@@ -7,13 +7,12 @@ import numpy as np
 
 from dance_common import InputError
 from disco_core import preprocess
-from disco_core.metrics import Scores, pose_error
-from disco_core.person.tracking import track
+from disco_core.metrics import Scores
 from disco_core.pose.keypoints import Point, Pose
 from disco_core.training.clip_files import ClipFile
 from make_dance.body.silhouette import sample
 from make_dance.media.video import Frame
-from make_dance.research.scoring import SetRenderer, real_frame
+from make_dance.research.scoring import SetRenderer, real_frame, scene_of
 from make_dance.stage.inpaint import Mask, grow
 
 PARTS = ("person", "background", "pose")
@@ -24,12 +23,14 @@ CLOTHES = (
     (Point.LEFT_HIP, Point.LEFT_KNEE),
 )
 ALONG_LIMB = np.linspace(0.2, 0.6, 5)[:, None, None]
+STANDING_OUT = 30  # in grey levels
 CLEAR_OF_DANCER = 0.06  # of the picture's side
 
 
 @dataclass(frozen=True)
 class _Picture:
     pixels: Frame
+    scene: Frame
     pose: Pose
     dancer: Mask
 
@@ -41,8 +42,9 @@ class _Picture:
         return np.median(colours.reshape(-1, 2, 2, 3), axis=(0, 2))
 
     @property
-    def found(self) -> Pose:
-        return np.array(list(track([self.pixels])))
+    def shape(self) -> Mask:
+        """What stands out from the background that was given. A detector needs a face, which a small model lacks."""
+        return cv2.absdiff(*(cv2.blur(one, (3, 3)) for one in (self.pixels, self.scene))).max(axis=2) > STANDING_OUT
 
 
 def _changes(before: _Picture, after: _Picture) -> Scores:
@@ -50,7 +52,7 @@ def _changes(before: _Picture, after: _Picture) -> Scores:
     return {
         "clothes_change": float(np.abs(before.clothes - after.clothes).mean()),
         "background_change": float(cv2.absdiff(before.pixels, after.pixels)[away].mean()),
-        "pose_change": pose_error(after.found, before.found).get("pose_error", np.nan),
+        "shape_change": float((before.shape ^ after.shape).sum() / max((before.shape | after.shape).sum(), 1)),
     }
 
 
@@ -66,14 +68,15 @@ def swap(renderer: SetRenderer, clips: list[ClipFile]) -> tuple[dict[str, Scores
     def render(people: ClipFile, scenery: ClipFile, poses: ClipFile) -> _Picture:
         last = range(poses.frames - 1, poses.frames)
         matte = np.asarray(preprocess.square(poses.picture("matte", last[0]), size))[..., 0]
-        return _Picture(renderer(people, scenery, poses, last)[0], poses.keypoints(size)[-1], matte > 0)
+        scene = np.array(preprocess.square(scene_of(scenery), size))
+        return _Picture(renderer(people, scenery, poses, last)[0], scene, poses.keypoints(size)[-1], matte > 0)
 
     for own, other in zip(clips, [*clips[1:], clips[0]], strict=True):
         plain, *swapped = (render(*(other if part == changed else own for part in PARTS)) for changed in (None, *PARTS))
         changes.append([_changes(plain, one) for one in swapped])
         columns.append(np.concatenate([real_frame(own, 0, size), *(one.pixels for one in (plain, *swapped))]))
     means = {
-        f"other {part}": {name: float(np.nanmean([one[name] for one in scores])) for name in scores[0]}
+        f"other {part}": {name: float(np.mean([one[name] for one in scores])) for name in scores[0]}
         for part, scores in zip(PARTS, zip(*changes, strict=True), strict=True)
     }
     return means, np.concatenate(columns, axis=1)
