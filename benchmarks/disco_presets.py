@@ -27,10 +27,11 @@ def main() -> None:
     default, fast = (load_settings(preset=name).disco_sampling for name in ("default", "fast"))
     presets = {
         "default": default,
+        "default, evenly spaced": replace(default, late_focus=1),
         "fast": fast,
         "fast's steps alone": replace(default, steps=fast.steps),
-        "fast's guidance alone": replace(default, guided_share=fast.guided_share),
         "fast's reuse alone": replace(default, refresh_every=fast.refresh_every),
+        "fast, partly unguided": replace(fast, guided_share=0.75),
     }
     pipeline = load_pipeline(arguments.model, choose_device(None), Runtime())
     renderer = SetRenderer(pipeline, Sampling(), Runtime())

@@ -1,6 +1,5 @@
-# No guidance in the last steps, and the inner features reused on every second one.
+# The inner features are reused on every second step. Leaving out guidance as well would soften the picture.
 steps: 8
 solver: dpm++
 late_focus: 2
-guided_share: 0.75
 refresh_every: 2
