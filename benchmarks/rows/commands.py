@@ -28,8 +28,8 @@ def video(inputs: Inputs, seconds: int, side: int = SMALL_PHOTO_PX, options: tup
     return made("--photo", inputs.new_photo(side), "--song", inputs.song(seconds), *options)
 
 
-def known_photo(inputs: Inputs) -> Result:
-    return made("--photo", inputs.photo(), "--song", inputs.song(3))
+def known_photo(inputs: Inputs, seconds: int) -> Result:
+    return made("--photo", inputs.photo(), "--song", inputs.song(seconds))
 
 
 def motion(inputs: Inputs) -> Result:
@@ -84,7 +84,9 @@ def disco(inputs: Inputs, command: str, output: str) -> Result:
 ROWS = {
     "cli/help": help_page,
     "cli/video-3s": partial(video, seconds=3),
-    "cli/video-3s-known-photo": known_photo,
+    "cli/video-3s-known-photo": partial(known_photo, seconds=3),
+    "cli/video-30s": partial(video, seconds=30),
+    "cli/video-30s-known-photo": partial(known_photo, seconds=30),
     "cli/video-30s-large-photo": partial(video, seconds=30, side=LARGE_PHOTO_PX),
     "cli/video-3s-1080x1920": partial(video, seconds=3, options=("--size", "1080x1920")),
     "cli/pose-10s": partial(video, seconds=10, options=("--renderer", "pose")),
