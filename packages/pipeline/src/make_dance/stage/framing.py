@@ -17,6 +17,7 @@ LARGEST_ZOOM_OUT = 1.2  # beyond what the dance needs, to show more of a photo t
 SPARE_HEIGHT_BELOW = 0.36  # the share of the frame's spare height that lies below the dancer
 SHOWN_THIGH_M, ELBOW_ROOM_M = (0.2, 0.4), 0.13  # in a close shot, which shows more of the legs if it is tall
 HULL_DIRECTIONS = 20
+PIECE_FRAMES = 200  # posed at once, so that memory does not grow with the dance
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,12 @@ def _bounds(figure: Figure, motion: Motion, size: Size) -> Float[np.ndarray, "2 
     rows = _hull_rows(body)
     if not portrait.shows_feet:  # a close shot: arms may leave it, as they do in any
         rows = rows[body.share(*range(Joint.LEFT_SHOULDER, Joint.RIGHT_HAND + 1), *LEGS[0], *LEGS[1])[rows] < 0.5]
-    pixels = portrait.camera.project(body.posed(motion.rotations, motion.joints, rows))[..., :2].reshape(-1, 2)
+    extremes = []
+    for start in range(0, len(motion), PIECE_FRAMES):
+        piece = motion.cut(start, start + PIECE_FRAMES)
+        seen = portrait.camera.project(body.posed(piece.rotations, piece.joints, rows))[..., :2]
+        extremes += [seen.min(axis=(0, 1)), seen.max(axis=(0, 1))]
+    pixels = np.array(extremes)
     side = SIDE_MARGIN_M if portrait.shows_feet else ELBOW_ROOM_M
     margins = np.array([(-side, -HEADROOM_M), (side, FOOTROOM_M)]) * portrait.camera.pixels_per_m
     if portrait.shows_feet:
