@@ -1,6 +1,8 @@
 """The `make-dance` command."""
 
+import atexit
 import logging
+import os
 import tempfile
 from collections import Counter
 from importlib.util import find_spec
@@ -54,7 +56,13 @@ def _open_studio(port: int | None, options: dict[str, Any]) -> None:
         raise InputError("--web: the studio needs gradio; run pip install '.[web]' in the project's folder.")
     from make_dance.web.server import serve
 
-    serve(port, options)
+    status = 0
+    try:
+        serve(port, options)
+    except SystemExit as ending:
+        status = int(ending.code or 0)
+    # Gradio's threads cannot be joined, and one that is in native code aborts an interpreter that is shutting down.
+    atexit.register(os._exit, status)
 
 
 def _with_samples(options: dict[str, Any], folder: Path) -> dict[str, Any]:
