@@ -22,6 +22,7 @@ from make_dance.media.ffmpeg_process import (
     check_length,
     describe,
     first_moment,
+    has_moving_picture,
     read_pieces,
     source,
     too_long,
@@ -60,7 +61,7 @@ def _silence(samples: int, rate: int) -> Iterator[Stereo]:
 
 def _start_s(description: str, first_moment_s: float) -> float:
     """When the first decoded sample is due. ffmpeg drops an encoder's run-in only where the file marks it."""
-    if re.search(r"Video: (?!.*attached pic)", description):
+    if has_moving_picture(description):
         return first_moment_s
     bare = re.match(r"Input #0, (aac|ac3|eac3|mp3),.*?Audio: .*?, ([1-9]\d*) Hz", description, re.S)
     is_marked = re.search(r"Duration: .*start: (?!0\.000000)", description)  # by an mp3's LAME tag

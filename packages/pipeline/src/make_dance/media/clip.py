@@ -19,6 +19,7 @@ from make_dance.media.ffmpeg_process import (
     FfmpegError,
     check_length,
     describe,
+    has_moving_picture,
     read_pieces,
     source,
     too_long,
@@ -68,7 +69,7 @@ def _tone_mapped(picture: Any) -> Any:
 
 def is_video(path: Path) -> bool:
     """By its contents, whatever its name says."""
-    return bool(re.search(r"Video: (?!.*attached pic)", describe(path)))
+    return has_moving_picture(describe(path))
 
 
 def open_clip(path: PathLike) -> Clip:

@@ -41,6 +41,11 @@ def describe(path: Path) -> str:
     )
 
 
+def has_moving_picture(description: str) -> bool:
+    """Cover art does not count."""
+    return bool(re.search(r"Video: (?!.*attached pic)", description))
+
+
 @contextmanager
 def running(output: Any) -> Iterator[subprocess.Popen[bytes]]:
     """Run an ffmpeg-python graph with piped input and output. The process never outlives the block."""

@@ -23,13 +23,12 @@ def against_reference(
 
     Also a picture with a row for `reference` and for each preset.
     """
-    size, shots = renderer.pipeline.resolution, [(clip, range(1, 2)) for clip in clips]
-    boxes = [box for clip, frames in shots for box in dancer_boxes(clip.keypoints(size)[frames])]
+    size, second = renderer.pipeline.resolution, range(1, 2)
+    boxes = [dancer_boxes(clip.keypoints(size)[second])[0] for clip in clips]
     pictures = {
         name: [
-            picture
-            for seed, (clip, frames) in enumerate(shots)
-            for picture in replace(renderer, sampling=sampling, seed=seed)(clip, clip, clip, frames)
+            replace(renderer, sampling=sampling, seed=seed)(clip, clip, clip, second)[0]
+            for seed, clip in enumerate(clips)
         ]
         for name, sampling in ({"reference": Sampling()} | presets).items()
     }
